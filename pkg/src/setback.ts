@@ -1,0 +1,14 @@
+import type { LogError } from "./error.js";
+
+/** A failed attempt that is worth repeating. It never reaches the app: `error` does, once the attempts run out. */
+export class Setback extends Error {
+  readonly error: LogError;
+  /** The attempt may have been stored. */
+  readonly inDoubt: boolean;
+
+  constructor(error: LogError, inDoubt: boolean) {
+    super(error.message);
+    this.error = error;
+    this.inDoubt = inDoubt;
+  }
+}

@@ -1,0 +1,69 @@
+// The contract between the driver and a storage adapter: an ordered map of ASCII keys to bytes, with transactions.
+// An adapter knows nothing of what the keys and values mean.
+
+/** The first `limit` entries with `from <= key < to`, in key order: their keys if `keys` is set, else their values. */
+export interface Read {
+  from: string;
+  to: string;
+  limit: number;
+  keys: boolean;
+}
+
+/**
+ * A key or a value. A value that the store holds but cannot read is given as no bytes, which fails its checksum.
+ * Only a value that was put as `bulk` may come back as a Blob.
+ */
+export type Row = string | Uint8Array | Blob;
+
+/** The store may keep `value` without copying it. `bulk` values are never needed while a transaction is open. */
+export interface Put {
+  key: string;
+  value: Uint8Array<ArrayBuffer>;
+  bulk: boolean;
+}
+
+/** Removes every entry with `from <= key < to`. */
+export interface Delete {
+  from: string;
+  to: string;
+}
+
+export type Write = Put | Delete;
+
+/** The body of one transaction. It yields reads, is resumed with the rows of each, and returns its writes in order. */
+export type Program = Generator<Read[], Write[], Row[][]>;
+
+/** What one handle tells the others after a commit. */
+export interface News {
+  /** A producer lost its identity, or the log is gone: even a handle with no waiting reader should look. */
+  urgent: boolean;
+}
+
+/** One handle's connection to stored bytes. The driver runs one transaction at a time on it. */
+export interface Store {
+  /**
+   * Runs `program` in isolation from every other handle's writes, and resolves once its writes are stored.
+   *
+   * Rejects with a `Setback` if another attempt may work, marked `inDoubt` unless it is certain that nothing was
+   * stored. Any other rejection is final and stored nothing: QUOTA_EXCEEDED, LOG_RESET, or what `program` threw.
+   */
+  transact(mode: "read" | "write", program: Program): Promise<void>;
+  /** Passes `news` to the listeners of the other handles, as well as it can. */
+  announce(news: News): void;
+  close(): void;
+  /** Whether news can be lost, so that a waiting reader has to look again from time to time. */
+  readonly lossy: boolean;
+  /** Whether a stored write can be taken back by a power cut. */
+  readonly relaxed: boolean;
+  /** Whether a full store refuses even small writes, so that room has to be set aside for trimming. */
+  readonly needsReserve: boolean;
+  /** Locks that every handle on this store sees, and that end with their holder's tab. */
+  readonly locks?: LockManager | undefined;
+}
+
+/** A place where a log is stored. */
+export interface Adapter {
+  connect(listener: (news: News) => void): Store;
+  /** Removes the log. Succeeds if there is none. */
+  destroy(): Promise<void>;
+}
