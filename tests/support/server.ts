@@ -1,0 +1,72 @@
+// A static server on a free loopback port.
+
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { stripTypeScriptTypes } from "node:module";
+import type { AddressInfo } from "node:net";
+import { extname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+/** A file or folder on disk, or the content itself. */
+export type Route = string | URL | { type: string; body: string | Uint8Array };
+
+export interface FileServer extends AsyncDisposable {
+  /** The origin, with no slash at the end. */
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+const TYPES: Record<string, string> = {
+  ".css": "text/css",
+  ".html": "text/html; charset=utf-8",
+  ".js": "text/javascript",
+  ".json": "application/json",
+  ".mjs": "text/javascript",
+  ".svg": "image/svg+xml",
+  ".ts": "text/javascript",
+  ".wasm": "application/wasm",
+};
+
+/**
+ * Serves `routes`, which maps URL paths to what is there. A path that ends in a slash may map to a folder, and the
+ * longest match wins. TypeScript files are served with their types stripped.
+ */
+export async function serveFiles(routes: Record<string, Route>): Promise<FileServer> {
+  const server = createServer(async (request, response) => {
+    try {
+      const { type, body } = await find(routes, new URL(request.url ?? "/", "http://localhost").pathname);
+      response.writeHead(200, { "content-type": type }).end(body);
+    } catch (error) {
+      response.writeHead(404, { "content-type": "text/plain" }).end(String(error));
+    }
+  });
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const close = () =>
+    new Promise<void>((resolve) => {
+      server.close(() => resolve());
+      server.closeAllConnections();
+    });
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, close, [Symbol.asyncDispose]: close };
+}
+
+async function find(routes: Record<string, Route>, path: string) {
+  for (const [prefix, route] of Object.entries(routes).sort(([a], [b]) => b.length - a.length)) {
+    if (typeof route !== "string" && !(route instanceof URL)) {
+      if (path === prefix) return route;
+    } else if (path === prefix || (prefix.endsWith("/") && path.startsWith(prefix))) {
+      const base = route instanceof URL ? fileURLToPath(route) : route;
+      const index = path.endsWith("/") && extname(base) !== ".html" ? "index.html" : "";
+      return load(join(base, path.slice(prefix.length), index));
+    }
+  }
+  throw new Error(`No route for ${path}`);
+}
+
+async function load(file: string) {
+  const content = await readFile(file);
+  const extension = extname(file);
+  return {
+    type: TYPES[extension] ?? "application/octet-stream",
+    body: extension === ".ts" ? stripTypeScriptTypes(content.toString()) : content,
+  };
+}
