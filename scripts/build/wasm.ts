@@ -1,0 +1,71 @@
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { ask, run, runPackaged } from "../command.ts";
+import { Failure } from "../failure.mjs";
+import { provideWasmPack, WASM_TARGET } from "../setup/rust.ts";
+import { factoryDeclarations, factorySource } from "./glue.ts";
+import type { Files, Stage } from "./stage.ts";
+
+/** One compilation of the crate: `<name>.wasm`, with its `glue.js` and `inline.js` in `folder` under pkg/wasm. */
+interface Variant {
+  name: string;
+  folder: string;
+  features: string[];
+}
+
+const VARIANTS: Variant[] = [{ name: "engine", folder: ".", features: [] }];
+
+export const wasm: Stage = {
+  name: "wasm",
+  inputs: [
+    "src",
+    "Cargo.toml",
+    "Cargo.lock",
+    "scripts/build/wasm.ts",
+    "scripts/build/glue.ts",
+    "node_modules/binaryen/package.json",
+  ],
+  output: "pkg/wasm",
+  async make(workspace) {
+    await provideWasmPack();
+    const files: Files = new Map();
+    for (const variant of VARIANTS) {
+      for (const [name, contents] of await compile(variant, workspace)) files.set(join(variant.folder, name), contents);
+    }
+    return files;
+  },
+};
+
+async function compile({ name, features }: Variant, workspace: string): Promise<Files> {
+  const flags = ["--mode=no-install", "--target=bundler", "--no-pack", "--no-opt", `--out-name=${name}`];
+  const cargoFlags = ["--locked", `--features=${features.join(",")}`];
+  await run("cargo", ["fetch", "--quiet", "--locked", "--target", WASM_TARGET], { aside: true });
+  await run("wasm-pack", ["--log-level=error", "build", ...flags, "--out-dir", workspace, "--", ...cargoFlags], {
+    env: { CARGO_ENCODED_RUSTFLAGS: pathRemappings().join("\x1f") },
+    aside: true,
+  });
+
+  const output = (suffix: string) => join(workspace, name + suffix);
+  await runPackaged("binaryen", "wasm-opt", ["-Os", "--strip-producers", output("_bg.wasm"), "-o", output(".wasm")]);
+
+  const module = readFileSync(output(".wasm"));
+  return new Map<string, string | Uint8Array>([
+    [`${name}.wasm`, module],
+    [`${name}.d.wasm.ts`, "declare const compiled: WebAssembly.Module;\nexport default compiled;\n"],
+    ["glue.js", await factorySource(readFileSync(output("_bg.js"), "utf8"), `./${name}_bg.js`)],
+    ["glue.d.ts", factoryDeclarations(readFileSync(output(".d.ts"), "utf8"))],
+    ["inline.js", `export const base64 = "${module.toString("base64")}";\n`],
+    ["inline.d.ts", "export const base64: string;\n"],
+  ]);
+}
+
+/** Panic messages name source files. These flags cut off the part of each path that belongs to the build machine. */
+function pathRemappings(): string[] {
+  const sysroot = ask("rustc", ["--print", "sysroot"]);
+  const metadata = ask("cargo", ["metadata", "--format-version=1", "--all-features", "--filter-platform", WASM_TARGET]);
+  if (!sysroot || !metadata) throw new Failure("Cannot list the crate's sources. Run `cargo metadata` to see why.");
+
+  const packages: { source: string | null; manifest_path: string }[] = JSON.parse(metadata).packages;
+  const registries = packages.filter(({ source }) => source).map((crate) => dirname(dirname(crate.manifest_path)));
+  return [...new Set([sysroot, ...registries])].map((folder) => `--remap-path-prefix=${folder}=`);
+}

@@ -1,0 +1,60 @@
+import { main as build } from "../build.ts";
+import { run, runPackaged } from "../command.ts";
+import { provideComponent, provideRust, WASM_TARGET } from "../setup/rust.ts";
+import { bundleHost, testInBrowsers } from "./wasm.ts";
+
+/** A part of `npm test`. It gets what it needs by itself, so that it can be run alone. */
+export interface Step {
+  name: string;
+  run(): Promise<void>;
+}
+
+/** The steps that are not folders of `.test.ts` files. */
+export const checks: Step[] = [
+  {
+    name: "rustfmt",
+    async run() {
+      await provideComponent("rustfmt");
+      await run("cargo", ["fmt", "--check"]);
+    },
+  },
+  {
+    name: "biome",
+    run: () => runPackaged("@biomejs/biome", "biome", ["ci", "--error-on-warnings"]),
+  },
+  {
+    name: "clippy",
+    async run() {
+      await provideComponent("clippy");
+      await bundleHost();
+      for (const target of [[], ["--target", WASM_TARGET]]) {
+        await run("cargo", [
+          "clippy",
+          "--locked",
+          "--all-targets",
+          "--all-features",
+          ...target,
+          "--",
+          "-D",
+          "warnings",
+        ]);
+      }
+    },
+  },
+  { name: "build", run: build },
+  {
+    name: "tsc",
+    async run() {
+      await build();
+      for (const project of ["pkg", "."]) await runPackaged("typescript", "tsc", ["--project", project]);
+    },
+  },
+  {
+    name: "core",
+    async run() {
+      await provideRust();
+      await run("cargo", ["test", "--locked", "--all-features"]);
+    },
+  },
+  { name: "wasm", run: testInBrowsers },
+];
