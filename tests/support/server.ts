@@ -35,7 +35,8 @@ export async function serveFiles(routes: Record<string, Route>): Promise<FileSer
   const server = createServer(async (request, response) => {
     try {
       const { type, body } = await find(routes, new URL(request.url ?? "/", "http://localhost").pathname);
-      response.writeHead(200, { "content-type": type }).end(body);
+      // A sandboxed frame has no origin, and loads modules only with CORS.
+      response.writeHead(200, { "content-type": type, "access-control-allow-origin": "*" }).end(body);
     } catch (error) {
       response.writeHead(404, { "content-type": "text/plain" }).end(String(error));
     }

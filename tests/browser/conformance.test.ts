@@ -1,0 +1,15 @@
+import { before, describe } from "node:test";
+import { conform } from "../support/conform.ts";
+import type * as Script from "./scripts/conformance.ts";
+import { BROWSERS, Site, type Tab } from "./site.ts";
+
+for (const browser of BROWSERS) {
+  describe(`IndexedDB in ${browser}`, () => {
+    const site = new Site<typeof Script>(browser, "conformance.ts");
+    let tab: Tab<typeof Script>;
+    before(async () => {
+      tab = await site.tab();
+    });
+    conform((chapter, name) => tab.run(chapter, name));
+  });
+}

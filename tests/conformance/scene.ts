@@ -1,0 +1,76 @@
+// Everything that one case works with: a fresh place, a clock that it moves by hand, and the handles it opens.
+
+import { type Log, type LogStorage, type OpenOptions, openLog, type TopicOptions } from "fencelog";
+import { watchEngine } from "./engine.ts";
+import { Faults } from "./faults.ts";
+import { Stored } from "./stored.ts";
+import type { Place } from "./target.ts";
+
+/** Cases by name. The name states the rule that the case holds. */
+export type Cases = Record<string, (scene: Scene) => Promise<void>>;
+
+/** The case needs something that this target does not offer. */
+export class Unsupported extends Error {}
+
+export class Scene {
+  /** The time that every handle sees. It stands still unless the case moves it. */
+  now = Date.UTC(2030, 0, 1);
+  readonly #place: Place;
+  readonly #logs = new Set<Log>();
+  readonly #faults: Faults[] = [];
+  readonly #clock = () => this.now;
+
+  constructor(place: Place) {
+    this.#place = place;
+  }
+
+  async open(options?: OpenOptions): Promise<Log> {
+    return this.#keep(await this.#place.open({ now: this.#clock, ...options }));
+  }
+
+  /** A new handle with the topic "events" open on it, much as a tab starts. */
+  async tab<V>(options?: TopicOptions<V>) {
+    const log = await this.open();
+    return { log, topic: await log.topic("events", options) };
+  }
+
+  /** As `tab`, with a storage connection that misbehaves on demand. */
+  async faultyTab<V>(options?: TopicOptions<V>) {
+    const faults = new Faults(this.#storage);
+    this.#faults.push(faults);
+    const log = this.#keep(await openLog(faults.storage, { now: this.#clock }));
+    return { log, topic: await log.topic("events", options), faults };
+  }
+
+  /** As `faultyTab`, with a hold on the handle's wasm instance too. */
+  async watchedTab<V>(options?: TopicOptions<V>) {
+    const [tab, engine] = await watchEngine(() => this.faultyTab(options));
+    return { ...tab, engine };
+  }
+
+  get stored(): Stored {
+    return new Stored(this.#storage);
+  }
+
+  deleteLog(): Promise<void> {
+    return this.#place.destroy();
+  }
+
+  /** Closes every handle, as quitting the browser would. */
+  async closeAll(): Promise<void> {
+    for (const faults of this.#faults.splice(0)) faults.heal();
+    const logs = [...this.#logs];
+    this.#logs.clear();
+    await Promise.all(logs.map((log) => log.close()));
+  }
+
+  get #storage(): LogStorage {
+    if (!this.#place.storage) throw new Unsupported("needs the storage under the log");
+    return this.#place.storage;
+  }
+
+  #keep(log: Log): Log {
+    this.#logs.add(log);
+    return log;
+  }
+}

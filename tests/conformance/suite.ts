@@ -1,0 +1,79 @@
+// The conformance suite: the rules of the public API, as cases that any target can run.
+//
+// Nothing here imports from `node:`. To join, make a `Target` and have `conform` (tests/support/conform.ts) call
+// `runner(target)`, directly or across whatever separates Node from the place where the target lives.
+
+import { badInput } from "./cases/bad-input.ts";
+import { closing } from "./cases/closing.ts";
+import { compaction } from "./cases/compaction.ts";
+import { conditions } from "./cases/conditions.ts";
+import { consuming } from "./cases/consuming.ts";
+import { damage } from "./cases/damage.ts";
+import { encoding } from "./cases/encoding.ts";
+import { footprint } from "./cases/footprint.ts";
+import { fullDisk } from "./cases/full-disk.ts";
+import { identity } from "./cases/identity.ts";
+import { isolation } from "./cases/isolation.ts";
+import { limits } from "./cases/limits.ts";
+import { honestOutcomes } from "./cases/outcomes.ts";
+import { ownership } from "./cases/ownership.ts";
+import { publishAll } from "./cases/publish-all.ts";
+import { publishing } from "./cases/publishing.ts";
+import { reading } from "./cases/reading.ts";
+import { retention } from "./cases/retention.ts";
+import { sequences } from "./cases/sequences.ts";
+import { topics } from "./cases/topics.ts";
+import { transactions } from "./cases/transactions.ts";
+import { type Cases, Scene, Unsupported } from "./scene.ts";
+import type { Target } from "./target.ts";
+
+export const suite: Record<string, Cases> = {
+  topics,
+  encoding,
+  publishing,
+  reading,
+  "conditional publish": conditions,
+  "honest outcomes": honestOutcomes,
+  sequences,
+  "fencing and leases": identity,
+  publishAll,
+  transactions,
+  "isolation and timeouts": isolation,
+  consuming,
+  ownership,
+  retention,
+  compaction,
+  "a full disk": fullDisk,
+  damage,
+  closing,
+  footprint,
+  "bad input": badInput,
+  limits,
+};
+
+/** Plain data, so that it can leave a page or a worker. */
+export type Verdict = { status: "passed" } | { status: "skipped" | "failed"; reason: string };
+
+export type Runner = (chapter: string, name: string) => Promise<Verdict>;
+
+export function runner(target: Target): Runner {
+  return async (chapter, name) => {
+    const place = await target();
+    const scene = new Scene(place);
+    const played = await verdictOf(suite[chapter][name](scene));
+    const cleared = await verdictOf(scene.closeAll().then(() => place.destroy()));
+    return played.status === "passed" ? cleared : played;
+  };
+}
+
+async function verdictOf(work: Promise<void>): Promise<Verdict> {
+  try {
+    await work;
+    return { status: "passed" };
+  } catch (error) {
+    if (error instanceof Unsupported) return { status: "skipped", reason: error.message };
+    // Only V8 repeats the message in the stack.
+    const { stack = "", message } = error as Error;
+    return { status: "failed", reason: stack.includes(message) ? stack : `${error}\n${stack}` };
+  }
+}

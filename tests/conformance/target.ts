@@ -1,0 +1,23 @@
+// What the suite needs from whatever it tests.
+
+import { deleteLog, type Log, type LogStorage, type OpenOptions, openLog } from "fencelog";
+
+/** Gives a place where no log is stored yet. Every case gets its own. */
+export type Target = () => Place | Promise<Place>;
+
+export interface Place {
+  /** One more handle on this place's log, which must keep time by `options.now`. */
+  open(options: OpenOptions): Promise<Log>;
+  /** Deletes the log, even under open handles. */
+  destroy(): Promise<void>;
+  /** The storage under the log. Without it, the cases that inject faults or damage are skipped. */
+  storage?: LogStorage;
+}
+
+/** The target for a storage adapter, as in `onStorage(memory)`. */
+export function onStorage(create: () => LogStorage): Target {
+  return () => {
+    const storage = create();
+    return { storage, open: (options) => openLog(storage, options), destroy: () => deleteLog(storage) };
+  };
+}
