@@ -1,1 +1,32 @@
-//! The core of fencelog.
+//! The core of fencelog: every rule of the log, as a synchronous state machine.
+//!
+//! The core has no I/O, clock or randomness. A host owns an ordered key-value store and drives an [`Engine`] from
+//! inside that store's transactions; [`Engine`] gives the calling order.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`format`] | The bytes: Kafka batches, segments, frames, keys |
+//! | `state` | What the journal adds up to, and the changes that it is made of |
+//! | `journal` | Catching up with what other handles have written |
+//! | [`write`] | Deciding requests |
+//! | [`read`] | Answering queries and scanning records |
+//! | [`housekeeping`] | Retention and compaction, in bounded steps |
+
+#[cfg(target_arch = "wasm32")]
+mod bindings;
+mod engine;
+mod error;
+pub mod format;
+pub mod housekeeping;
+pub mod ids;
+mod journal;
+pub mod limits;
+pub mod read;
+mod state;
+pub mod store;
+mod table;
+pub mod write;
+
+pub use engine::Engine;
+pub use error::{Code, Details, Error, Reason, Report, Result};
+pub use state::{Isolation, Lease, Progress, Retention};

@@ -1,0 +1,260 @@
+//! The core as JavaScript sees it. Nothing is decided here, and nothing else knows wasm-bindgen.
+//!
+//! Records cross as packed buffers, and everything else through serde. A refusal is thrown as a plain [`Report`]; any
+//! other exception is a trap.
+
+use crate::housekeeping;
+use crate::ids::Time;
+use crate::read::{self, Scanner};
+use crate::store::{Read, Rows, Sink};
+use crate::write::{Reply, Response, Room};
+use crate::{Error, Reason, Report};
+use js_sys::{Array, Uint8Array};
+use serde::{Serialize, de::DeserializeOwned};
+use std::ops::Range;
+use wasm_bindgen::prelude::*;
+
+type Thrown<T> = Result<T, JsValue>;
+
+#[wasm_bindgen(typescript_custom_section)]
+const TYPES: &str = r#"
+export interface Read { from: string; to: string; limit: number; keys: boolean }
+export interface Sink {
+  put(key: string, value: Uint8Array, bulk: boolean): void;
+  delete(from: string, to: string): void;
+}
+"#;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(typescript_type = "Sink")]
+    pub type HostSink;
+    /// `value` is a view of the wasm heap, which the host has to copy.
+    #[wasm_bindgen(method, js_name = put)]
+    fn put_view(this: &HostSink, key: &str, value: &[u8], bulk: bool);
+    #[wasm_bindgen(method, js_name = delete)]
+    fn delete_range(this: &HostSink, from: &str, to: &str);
+}
+
+impl Sink for &HostSink {
+    fn put(&mut self, key: &str, value: &[u8], bulk: bool) {
+        self.put_view(key, value, bulk);
+    }
+
+    fn delete(&mut self, range: Range<String>) {
+        self.delete_range(&range.start, &range.end);
+    }
+}
+
+impl From<Error> for JsValue {
+    fn from(error: Error) -> Self {
+        to_js(&error.report())
+    }
+}
+
+fn to_js(value: &impl Serialize) -> JsValue {
+    serde_wasm_bindgen::to_value(value).unwrap_or(JsValue::UNDEFINED)
+}
+
+fn from_js<T: DeserializeOwned>(value: JsValue) -> crate::Result<T> {
+    serde_wasm_bindgen::from_value(value).or(Err(Reason::Malformed.into()))
+}
+
+fn time(now: f64) -> Time {
+    Time(0).plus(now as u64)
+}
+
+fn room(full: bool) -> Room {
+    if full { Room::Full } else { Room::Plenty }
+}
+
+fn reads_to_js(reads: &[Read]) -> Array {
+    #[derive(Serialize)]
+    struct HostRead<'a> {
+        from: &'a str,
+        to: &'a str,
+        limit: u32,
+        keys: bool,
+    }
+    let to_host = |Read { range, limit, keys }: &Read| {
+        to_js(&HostRead { from: &range.start, to: &range.end, limit: *limit, keys: *keys })
+    };
+    reads.iter().map(to_host).collect()
+}
+
+/// A key is a string. Anything else but bytes counts as none, and so as damage.
+fn bytes_of(row: &JsValue) -> Vec<u8> {
+    match row.dyn_ref::<Uint8Array>() {
+        Some(bytes) => bytes.to_vec(),
+        None => row.as_string().unwrap_or_default().into_bytes(),
+    }
+}
+
+fn answers_of(answers: &Array) -> Vec<Rows> {
+    answers.iter().map(|rows| rows.unchecked_into::<Array>().iter().map(|row| bytes_of(&row)).collect()).collect()
+}
+
+fn with_reports(response: Response) -> Response<Report> {
+    match response {
+        Response::Answered(Reply { outcomes, notices }) => {
+            let outcomes = outcomes.into_iter().map(|outcome| outcome.map_err(Error::report)).collect();
+            Response::Answered(Reply { outcomes, notices })
+        }
+        Response::Forgotten => Response::Forgotten,
+        Response::Refused(error) => Response::Refused(error.report()),
+    }
+}
+
+#[wasm_bindgen]
+pub struct Engine(crate::Engine);
+
+#[wasm_bindgen]
+impl Engine {
+    #[wasm_bindgen(constructor)]
+    pub fn new(needs_reserve: bool) -> Self {
+        Self(crate::Engine::new(needs_reserve))
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "Read[]")]
+    pub fn reads(&self) -> Array {
+        reads_to_js(&self.0.reads())
+    }
+
+    pub fn absorb(&mut self, answers: &Array) -> Thrown<bool> {
+        Ok(self.0.absorb(&answers_of(answers))?)
+    }
+
+    pub fn doubt(&mut self) {
+        self.0.doubt();
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "[number, number, number, number] | undefined")]
+    pub fn log(&self) -> JsValue {
+        to_js(&self.0.log())
+    }
+
+    pub fn frame(&self) -> f64 {
+        self.0.frame().0 as f64
+    }
+
+    pub fn create(&self, log: JsValue, now: f64, mut sink: &HostSink) -> Thrown<()> {
+        self.0.create(from_js(log)?, time(now), &mut sink);
+        Ok(())
+    }
+
+    /// Returns a response for each request, and the commit. A malformed request fails alone.
+    pub fn write(
+        &mut self,
+        requests: &Array,
+        records: &Array,
+        now: f64,
+        full: bool,
+        mut sink: &HostSink,
+    ) -> Thrown<Array> {
+        let mut parsed = Vec::new();
+        let mut failures = Vec::new();
+        for (index, request) in (0..).zip(requests.iter()) {
+            failures.push(from_js(request).map(|request| parsed.push((request, bytes_of(&records.get(index))))).err());
+        }
+        let (responses, commit) = self.0.write(&parsed, time(now), room(full), &mut sink)?;
+        let mut responses = responses.into_iter();
+        let responses =
+            failures.into_iter().filter_map(|failure| failure.map(Response::Refused).or_else(|| responses.next()));
+        let responses: Array = responses.map(|response| to_js(&with_reports(response))).collect();
+        Ok(Array::of2(&responses, &to_js(&commit)))
+    }
+
+    /// Returns the answer and its watch.
+    pub fn ask(&self, session: JsValue, query: JsValue) -> Thrown<JsValue> {
+        Ok(to_js(&self.0.ask(from_js(session)?, &from_js(query)?)?))
+    }
+
+    pub fn fetch(&self, query: JsValue) -> Thrown<Fetch> {
+        Ok(Fetch(self.0.fetch(&from_js(query)?)?))
+    }
+
+    pub fn plan(&mut self, now: f64, thorough: bool) -> Option<Round> {
+        self.0.plan(time(now), thorough).map(Round)
+    }
+
+    #[wasm_bindgen(js_name = scanStep)]
+    pub fn scan_step(&self, round: &mut Round, now: f64) {
+        self.0.scan_step(&mut round.0, time(now));
+    }
+
+    #[wasm_bindgen(js_name = writeStep)]
+    pub fn write_step(
+        &mut self,
+        round: &mut Round,
+        answers: &Array,
+        now: f64,
+        full: bool,
+        mut sink: &HostSink,
+    ) -> Thrown<JsValue> {
+        Ok(to_js(&self.0.write_step(&mut round.0, &answers_of(answers), time(now), room(full), &mut sink)?))
+    }
+
+    #[wasm_bindgen(js_name = nextDueAt)]
+    pub fn next_due_at(&self) -> Option<f64> {
+        self.0.next_due_at().map(|time| time.0 as f64)
+    }
+
+    #[wasm_bindgen(js_name = spendReserve)]
+    pub fn spend_reserve(&mut self, mut sink: &HostSink) {
+        self.0.spend_reserve(&mut sink);
+    }
+}
+
+/// Exports a type of the core that is a [`Scanner`].
+macro_rules! scanner {
+    ($name:ident($inner:ty)) => {
+        #[wasm_bindgen]
+        pub struct $name($inner);
+
+        #[wasm_bindgen]
+        impl $name {
+            #[wasm_bindgen(js_name = indexReads, unchecked_return_type = "Read[]")]
+            pub fn index_reads(&self) -> Array {
+                reads_to_js(&self.0.index_reads())
+            }
+
+            #[wasm_bindgen(unchecked_return_type = "Read[]")]
+            pub fn choose(&mut self, answers: &Array) -> Array {
+                reads_to_js(&self.0.choose(&answers_of(answers)))
+            }
+
+            pub fn feed(&mut self, value: &[u8]) {
+                self.0.feed(value);
+            }
+        }
+    };
+}
+
+scanner!(Fetch(read::Fetch));
+scanner!(Round(housekeeping::Round));
+
+#[wasm_bindgen]
+impl Fetch {
+    /// Returns what was fetched, its watch and its bytes.
+    pub fn finish(self) -> Thrown<Array> {
+        let (fetched, watch, bytes) = self.0.finish()?;
+        Ok(Array::of3(&to_js(&fetched), &to_js(&watch), &Uint8Array::from(bytes.as_slice())))
+    }
+}
+
+#[wasm_bindgen]
+impl Round {
+    #[wasm_bindgen(js_name = next, unchecked_return_type = "\"scan\" | \"write\" | \"done\"")]
+    pub fn next_kind(&self) -> JsValue {
+        to_js(&self.0.next())
+    }
+
+    #[wasm_bindgen(js_name = writeReads, unchecked_return_type = "Read[]")]
+    pub fn write_reads(&self) -> Array {
+        reads_to_js(&self.0.write_reads())
+    }
+
+    pub fn advance(&mut self) {
+        self.0.advance();
+    }
+}

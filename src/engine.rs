@@ -1,0 +1,126 @@
+//! One handle's view of one log, and the only way in.
+
+use crate::format::key;
+use crate::housekeeping::{self, Agenda, Round};
+use crate::ids::{FrameNumber, Time, Token};
+use crate::journal::Journal;
+use crate::read::{Answer, Fetch, FetchQuery, Query, Watch};
+use crate::state::State;
+use crate::store::{Read, Rows, Sink};
+use crate::write::{Commit, Draft, Request, Response, Room};
+use crate::{Reason, Result};
+
+/// The host runs one storage transaction at a time, each in this order:
+///
+/// 1. Catch up: answer [`reads`](Self::reads) to [`absorb`](Self::absorb) until it returns true.
+/// 2. Use the state: [`ask`](Self::ask) or [`fetch`](Self::fetch) in a read transaction, [`write`](Self::write) in a
+///    read-write one, or a step of housekeeping.
+/// 3. Commit. Only then pass any response on. If a write transaction fails, or may have, call [`doubt`](Self::doubt).
+///
+/// The store's transaction is the only lock, so any number of engines can share a store with no leader.
+#[derive(Debug)]
+pub struct Engine {
+    state: State,
+    journal: Journal,
+    agenda: Agenda,
+}
+
+impl Engine {
+    /// A store `needs_reserve` if, once full, it refuses even a small write until something has been deleted.
+    pub fn new(needs_reserve: bool) -> Self {
+        Self { state: State::default(), journal: Journal::new(needs_reserve), agenda: Agenda::default() }
+    }
+
+    pub fn reads(&self) -> Vec<Read> {
+        self.journal.reads()
+    }
+
+    /// Returns whether the engine has caught up.
+    pub fn absorb(&mut self, answers: &[Rows]) -> Result<bool> {
+        self.journal.absorb(&mut self.state, answers)
+    }
+
+    /// Makes the next catching up start from the checkpoint.
+    pub fn doubt(&mut self) {
+        self.journal.doubt();
+    }
+
+    /// The log's id, or `None` if the store has been empty so far.
+    pub fn log(&self) -> Option<Token> {
+        self.journal.log
+    }
+
+    pub fn frame(&self) -> FrameNumber {
+        self.journal.frame
+    }
+
+    /// Writes a new log, unless there is one. The engine takes it up when it next catches up.
+    pub fn create(&self, log: Token, now: Time, sink: &mut dyn Sink) {
+        if self.log().is_none() {
+            Journal::create(log, now, sink);
+        }
+    }
+
+    /// Decides requests, each with its packed records, as one commit. With none, it only ends what has run out.
+    pub fn write(
+        &mut self,
+        requests: &[(Request, Vec<u8>)],
+        now: Time,
+        room: Room,
+        sink: &mut dyn Sink,
+    ) -> Result<(Vec<Response>, Commit)> {
+        let mut draft = self.draft(now, room, sink)?;
+        let responses = requests.iter().map(|(request, records)| draft.answer(request, records)).collect();
+        Ok((responses, draft.finish()))
+    }
+
+    pub fn ask(&self, session: Token, query: &Query) -> Result<(Answer, Watch)> {
+        query.answer(&self.state, &self.journal, session)
+    }
+
+    pub fn fetch(&self, query: &FetchQuery) -> Result<Fetch> {
+        Fetch::start(&self.state, &self.journal, query)
+    }
+
+    /// The housekeeping that is due. Cheap enough to ask after every commit, unless `thorough`.
+    pub fn plan(&mut self, now: Time, thorough: bool) -> Option<Round> {
+        self.agenda.plan(&self.state, now, thorough)
+    }
+
+    pub fn scan_step(&self, round: &mut Round, now: Time) {
+        round.start_scan(&self.state, now);
+    }
+
+    pub fn write_step(
+        &mut self,
+        round: &mut Round,
+        answers: &[Rows],
+        now: Time,
+        room: Room,
+        sink: &mut dyn Sink,
+    ) -> Result<Commit> {
+        let mut draft = self.draft(now, room, sink)?;
+        round.write(&mut draft, answers);
+        Ok(draft.finish())
+    }
+
+    /// When time alone next makes a timeout or some housekeeping due.
+    pub fn next_due_at(&self) -> Option<Time> {
+        housekeeping::next_due_at(&self.state)
+    }
+
+    /// Deletes the reserve. On a full store this has to be a transaction of its own, with nothing put.
+    pub fn spend_reserve(&mut self, sink: &mut dyn Sink) {
+        sink.delete(key::only(key::RESERVE));
+        self.doubt();
+    }
+
+    fn draft<'a>(&'a mut self, now: Time, room: Room, sink: &'a mut dyn Sink) -> Result<Draft<'a>> {
+        self.journal.damage.clone().map_or(Ok(()), Err)?;
+        let log = self.log().ok_or(Reason::LogReset)?;
+        let mut draft =
+            Draft::new((log, &mut self.journal), &mut self.state, &mut self.agenda.suspects, sink, now, room);
+        draft.sweep();
+        Ok(draft)
+    }
+}

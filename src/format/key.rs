@@ -1,0 +1,100 @@
+//! The keys of stored values. The store's own order is the log's only index.
+//!
+//! A key is a letter and then numbers, each written as a dot, its count of hex digits and those digits. So keys sort as
+//! their numbers do: `j.19` is frame 9 and `j.210` is frame 16.
+
+use super::{Malformed, Parsed, require};
+use crate::ids::{FrameNumber, MAX_SAFE_INTEGER, Offset, Place, TopicId};
+use std::ops::Range;
+
+pub const CHECKPOINTS: [&str; 2] = ["c0", "c1"];
+pub const RESERVE: &str = "r";
+
+/// The two kinds of value that belong to a partition. Each is keyed by the offset at which it ends, so the first key
+/// after an offset is that of the value that covers it.
+#[derive(Clone, Copy, Debug)]
+#[repr(u8)]
+pub enum Shelf {
+    Segments = b's',
+    Aborted = b'a',
+}
+
+pub(super) fn compose(letter: u8, numbers: &[u64]) -> String {
+    let digit = |value: u64| char::from(b"0123456789abcdef"[value as usize & 15]);
+    let mut key = String::from(char::from(letter));
+    for &number in numbers {
+        let number = number.min(MAX_SAFE_INTEGER);
+        let digits = (u64::BITS - number.leading_zeros()).div_ceil(4);
+        key.push('.');
+        key.push(digit(digits.into()));
+        (0..digits).rev().for_each(|index| key.push(digit(number >> (4 * index))));
+    }
+    key
+}
+
+pub(super) fn numbers<const N: usize>(letter: u8, key: &[u8]) -> Parsed<[u64; N]> {
+    let mut parts = key.split(|&byte| byte == b'.').skip(1);
+    let mut numbers = [0; N];
+    for number in &mut numbers {
+        for &digit in parts.next().ok_or(Malformed)?.iter().skip(1) {
+            *number = *number << 4 | u64::from(char::from(digit).to_digit(16).ok_or(Malformed)?);
+        }
+    }
+    require(compose(letter, &numbers).as_bytes() == key)?;
+    Ok(numbers)
+}
+
+/// The first string after `prefix` and every key that continues it with more numbers.
+fn after(mut prefix: String) -> String {
+    prefix.push('/');
+    prefix
+}
+
+/// `key` and every key that continues it with more numbers.
+pub fn only(key: &str) -> Range<String> {
+    key.into()..after(key.into())
+}
+
+pub fn everything() -> Range<String> {
+    "!".into().."~".into()
+}
+
+pub fn checkpoints() -> Range<String> {
+    CHECKPOINTS[0].into()..after(CHECKPOINTS[1].into())
+}
+
+pub fn frame(number: FrameNumber) -> String {
+    compose(b'j', &[number.0])
+}
+
+pub fn frames_from(number: FrameNumber) -> Range<String> {
+    frame(number)..after("j".into())
+}
+
+pub fn frames_before(number: FrameNumber) -> Range<String> {
+    "j".into()..frame(number)
+}
+
+impl Shelf {
+    fn prefix(self, place: Place) -> String {
+        compose(self as u8, &[place.topic.0, place.partition.into()])
+    }
+
+    pub(super) fn key(self, place: Place, end: Offset) -> String {
+        compose(self as u8, &[place.topic.0, place.partition.into(), end.0])
+    }
+
+    pub fn of_topic(self, topic: TopicId) -> Range<String> {
+        only(&compose(self as u8, &[topic.0]))
+    }
+
+    /// The values that cover `offset` or anything after it.
+    pub fn from(self, place: Place, offset: Offset) -> Range<String> {
+        after(self.key(place, offset))..after(self.prefix(place))
+    }
+
+    /// The values that end after `offsets.start`, and no later than `offsets.end`.
+    pub fn within(self, place: Place, offsets: Range<Offset>) -> Range<String> {
+        after(self.key(place, offsets.start))..after(self.key(place, offsets.end))
+    }
+}

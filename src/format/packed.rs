@@ -1,0 +1,103 @@
+//! Records as they cross to and from the host: many to a buffer, in fixed-width little-endian fields that JavaScript
+//! reads and writes quickly. `pkg/src/pack.ts` and `pkg/src/unpack.ts` are the other end.
+
+use super::cursor::{Cursor, length_of};
+use super::record::{Contents, Field, Record};
+use super::{Malformed, Parsed, require};
+use crate::ids::{MAX_SAFE_INTEGER, Offset, Time};
+
+/// A record on its way in: an f64 timestamp (-1 for the log's clock), a u32 count of headers, and then the key, the
+/// value and each header's name and value, each as an i32 length (-1 for null) and that many bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct NewRecord<'a> {
+    pub timestamp: Option<Time>,
+    pub contents: Contents<'a, Fields<'a>>,
+    /// The bytes of the key, the value and the headers, which is what the limits count.
+    pub size: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Fields<'a>(Cursor<'a>);
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = Field<'a>;
+
+    fn next(&mut self) -> Option<Field<'a>> {
+        field(&mut self.0).ok()
+    }
+}
+
+fn field<'a>(cursor: &mut Cursor<'a>) -> Parsed<Field<'a>> {
+    let length = i32::from_le_bytes(cursor.array()?);
+    cursor.nullable(length.into())
+}
+
+impl<'a> NewRecord<'a> {
+    /// Takes one record off the front of `input`.
+    pub fn parse(input: &mut &'a [u8]) -> Parsed<Self> {
+        let mut cursor = Cursor(input);
+        let number = f64::from_le_bytes(cursor.array()?);
+        let timestamp = (number != -1.0).then_some(Time(number as u64));
+        require(timestamp.is_none_or(|time| time.0 as f64 == number && time.0 <= MAX_SAFE_INTEGER))?;
+        let header_count = u32::from_le_bytes(cursor.array()?);
+        let (key, value) = (field(&mut cursor)?, field(&mut cursor)?);
+        let mut size = key.unwrap_or_default().len() + value.unwrap_or_default().len();
+        let headers = cursor.0;
+        for _ in 0..header_count {
+            size += field(&mut cursor)?.ok_or(Malformed)?.len();
+            size += field(&mut cursor)?.unwrap_or_default().len();
+        }
+        let header_fields = Fields(Cursor(&headers[..headers.len() - cursor.0.len()]));
+        *input = cursor.0;
+        Ok(Self { timestamp, contents: Contents { key, value, header_fields }, size })
+    }
+}
+
+/// Appends a record in the form that [`NewRecord::parse`] reads.
+pub fn pack<'a>(
+    out: &mut Vec<u8>,
+    timestamp: Option<Time>,
+    contents: Contents<'a, impl Iterator<Item = Field<'a>> + Clone>,
+) {
+    out.extend(timestamp.map_or(-1.0, |time| time.0 as f64).to_le_bytes());
+    out.extend((contents.header_fields.clone().count() as u32 / 2).to_le_bytes());
+    for field in [contents.key, contents.value].into_iter().chain(contents.header_fields) {
+        out.extend((length_of(field) as i32).to_le_bytes());
+        out.extend_from_slice(field.unwrap_or_default());
+    }
+}
+
+/// Records on their way out. All their bytes come first, end to end, so that the host can decode them as one text.
+/// Then comes a table with, for each record, an f64 offset, an f64 timestamp, a u32 count of headers and the i32
+/// length of each field. A u32 with the position of the table ends the buffer.
+#[derive(Debug, Default)]
+pub struct Outgoing {
+    data: Vec<u8>,
+    table: Vec<u8>,
+}
+
+impl Outgoing {
+    pub fn push(&mut self, offset: Offset, timestamp: i64, record: &Record) {
+        self.table.extend_from_slice(&(offset.0 as f64).to_le_bytes());
+        self.table.extend_from_slice(&(timestamp as f64).to_le_bytes());
+        self.table.extend_from_slice(&(record.header_count as u32).to_le_bytes());
+        self.push_field(record.key);
+        self.push_field(record.value);
+        record.header_fields().for_each(|field| self.push_field(field));
+    }
+
+    fn push_field(&mut self, field: Field) {
+        self.table.extend_from_slice(&(length_of(field) as i32).to_le_bytes());
+        self.data.extend_from_slice(field.unwrap_or_default());
+    }
+
+    /// No records make no bytes.
+    pub fn finish(mut self) -> Vec<u8> {
+        if !self.table.is_empty() {
+            self.table.extend_from_slice(&(self.data.len() as u32).to_le_bytes());
+            self.data.reserve_exact(self.table.len());
+            self.data.extend_from_slice(&self.table);
+        }
+        self.data
+    }
+}

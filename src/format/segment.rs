@@ -1,0 +1,112 @@
+//! A segment: an immutable run of one partition's batches, each after the time at which it was appended.
+
+use super::batch::Batch;
+use super::cursor::Cursor;
+use super::envelope::{self, Kind};
+use super::key::{self, Shelf};
+use super::{Malformed, Parsed, require};
+use crate::ids::{MAX_SAFE_INTEGER, Offset, Place, Time, TopicId};
+use crate::store::Sink;
+use std::ops::Range;
+
+/// One batch of a segment, or of a partition's tail in the journal.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    /// Retention counts from this, since writers choose their records' timestamps. It never falls within a partition.
+    pub appended_at: Time,
+    pub batch: Batch<'a>,
+    /// The whole entry.
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Entry<'a> {
+    /// Starts an entry. Its batch must follow.
+    pub fn begin(out: &mut Vec<u8>, appended_at: Time) {
+        out.extend_from_slice(&appended_at.0.to_be_bytes());
+    }
+
+    /// Takes one entry off the front of `input`.
+    pub fn parse(input: &mut &'a [u8]) -> Parsed<Self> {
+        let mut cursor = Cursor(input);
+        let appended_at = Time(u64::from_be_bytes(cursor.array()?));
+        require(appended_at.0 <= MAX_SAFE_INTEGER)?;
+        let batch = Batch::parse(&mut cursor.0)?;
+        let bytes = &input[..input.len() - cursor.0.len()];
+        *input = cursor.0;
+        Ok(Self { appended_at, batch, bytes })
+    }
+}
+
+/// Drops from the front of `entries` those that lie wholly below `offset`.
+pub fn entries_from(mut entries: &[u8], offset: Offset) -> &[u8] {
+    let mut rest = entries;
+    while Entry::parse(&mut rest).is_ok_and(|entry| entry.batch.end() <= offset) {
+        entries = rest;
+    }
+    entries
+}
+
+/// What a segment's key says of it: enough for retention, lag and a search by time to pass it without reading it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Summary {
+    pub place: Place,
+    /// The offsets that it covers. Compaction may have left no record at some of them, or at all.
+    pub offsets: Range<Offset>,
+    /// Of its entries.
+    pub bytes: u64,
+    /// Not counting markers.
+    pub records: u64,
+    /// Of its last entry.
+    pub appended_at: Time,
+    pub max_timestamp: Time,
+}
+
+impl Summary {
+    pub fn of(place: Place, offsets: Range<Offset>, mut entries: &[u8]) -> Self {
+        let bytes = entries.len() as u64;
+        let mut summary = Self { place, offsets, bytes, records: 0, appended_at: Time(0), max_timestamp: Time(0) };
+        while let Ok(Entry { appended_at, batch, .. }) = Entry::parse(&mut entries) {
+            summary.appended_at = appended_at;
+            if !batch.is_control() {
+                summary.records += u64::from(batch.count());
+                summary.max_timestamp = summary.max_timestamp.max(Time(0).plus(batch.max_timestamp() as u64));
+            }
+        }
+        summary
+    }
+
+    pub fn key(&self) -> String {
+        let Self { place, offsets, bytes, records, appended_at, max_timestamp } = self;
+        let (topic, partition) = (place.topic.0, place.partition.into());
+        let numbers =
+            [topic, partition, offsets.end.0, offsets.start.0, *bytes, *records, appended_at.0, max_timestamp.0];
+        key::compose(Shelf::Segments as u8, &numbers)
+    }
+
+    pub fn from_key(key: &[u8]) -> Parsed<Self> {
+        let [topic, partition, end, start, bytes, records, appended_at, max_timestamp] =
+            key::numbers(Shelf::Segments as u8, key)?;
+        require(start < end)?;
+        Ok(Self {
+            place: Place { topic: TopicId(topic), partition: partition.try_into().or(Err(Malformed))? },
+            offsets: Offset(start)..Offset(end),
+            bytes,
+            records,
+            appended_at: Time(appended_at),
+            max_timestamp: Time(max_timestamp),
+        })
+    }
+
+    /// Stores the segment. Its value repeats its key, so that a value under the wrong key is noticed.
+    pub fn put(&self, entries: &[u8], sink: &mut dyn Sink) {
+        let key = self.key();
+        sink.put(&key, &envelope::seal(Kind::Segment, &key, entries), true);
+    }
+
+    /// The entries of the stored segment.
+    pub fn open<'a>(&self, value: &'a [u8]) -> Parsed<&'a [u8]> {
+        let mut body = envelope::open(Kind::Segment, value).or(Err(Malformed))?;
+        require(envelope::take::<String>(&mut body)? == self.key())?;
+        Ok(body)
+    }
+}

@@ -1,0 +1,166 @@
+//! A reader's scan: the next records, or a count, a search or a check of them.
+
+use super::{Flow, Goal, Scan, Scanner, Watch, Window};
+use crate::format::packed::Outgoing;
+use crate::format::record::Record;
+use crate::format::segment::{Entry, Summary};
+use crate::format::{Malformed, Parsed};
+use crate::ids::{Offset, Place, Time};
+use crate::journal::Journal;
+use crate::state::State;
+use crate::store::{Read, Rows};
+use crate::{Isolation, Reason, Result};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FetchQuery {
+    pub place: Place,
+    pub want: Want,
+    pub isolation: Isolation,
+    /// `None` is the partition's start.
+    pub from: Option<Offset>,
+    /// Where to stop, if before the limit of the isolation.
+    pub until: Option<Offset>,
+    pub max_bytes: u32,
+    /// The `purged` of this reader's first fetch.
+    pub purged: Option<Offset>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Want {
+    /// Packed as [`Outgoing`].
+    Records,
+    /// Kafka batches as they are stored, markers and aborted records included.
+    Batches,
+    Count,
+    /// The offset of the first record with this timestamp or a later one.
+    Timestamp(Time),
+    /// Only the error, if anything is damaged.
+    Check,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Fetched {
+    pub from: Offset,
+    /// Where the next fetch starts, or the offset that was searched for.
+    pub next: Offset,
+    pub until: Offset,
+    /// There is no more to do up to `until`.
+    pub finished: bool,
+    /// Compaction has removed things below this that a reader cannot do without.
+    pub purged: Offset,
+    pub count: u64,
+}
+
+#[derive(Debug)]
+pub struct Fetch {
+    scan: Scan,
+    harvest: Harvest,
+    fetched: Fetched,
+    watch: Watch,
+    /// Whether the partition is known to end where the state says.
+    whole: bool,
+}
+
+impl Fetch {
+    pub(crate) fn start(state: &State, journal: &Journal, query: &FetchQuery) -> Result<Self> {
+        let FetchQuery { place, want, isolation, .. } = *query;
+        let partition = state.partition(place)?;
+        let mut from = query.from.unwrap_or(partition.start);
+        let until = partition.limit(isolation).min(query.until.unwrap_or(partition.end));
+        if from >= until && want != Want::Check {
+            journal.check_whole()?;
+        }
+        let mut purged = partition.upkeep.purged;
+        match want {
+            Want::Records => {}
+            Want::Batches => purged = purged.max(partition.upkeep.unmarked),
+            _ => from = from.max(partition.start),
+        }
+        partition.check_kept(place, from)?;
+        if from < purged && query.purged.is_some_and(|at_first| at_first < purged) {
+            return Err(Reason::Purged.at(place).offset(from));
+        }
+
+        let mut watch = Watch { idle: from >= until, ..Watch::default() };
+        watch.add_transactions(state, partition);
+        let mut harvest = Harvest { want, records: Outgoing::default(), batches: Vec::new(), count: 0 };
+        let hide_aborted = want == Want::Check || want != Want::Batches && isolation == Isolation::ReadCommitted;
+        let scan = Scan::start((place, partition), from..until, hide_aborted, query.max_bytes.into(), &mut harvest);
+        let fetched = Fetched { from, until, purged, ..Fetched::default() };
+        Ok(Self { scan, harvest, fetched, watch, whole: want == Want::Check || journal.check_whole().is_ok() })
+    }
+
+    pub fn finish(self) -> Result<(Fetched, Watch, Vec<u8>)> {
+        let Harvest { want, records, batches, count } = self.harvest;
+        let next = self.scan.reached()?;
+        let finished = self.scan.stopped || next >= self.fetched.until && self.whole;
+        let bytes = if want == Want::Batches { batches } else { records.finish() };
+        Ok((Fetched { next, finished, count, ..self.fetched }, self.watch, bytes))
+    }
+}
+
+impl Scanner for Fetch {
+    fn index_reads(&self) -> Vec<Read> {
+        self.scan.index_reads()
+    }
+
+    fn choose(&mut self, answers: &[Rows]) -> Vec<Read> {
+        self.scan.choose(answers, &mut self.harvest)
+    }
+
+    fn feed(&mut self, value: &[u8]) {
+        self.scan.feed(value, &mut self.harvest);
+    }
+}
+
+#[derive(Debug)]
+struct Harvest {
+    want: Want,
+    records: Outgoing,
+    batches: Vec<u8>,
+    count: u64,
+}
+
+impl Goal for Harvest {
+    fn pass(&mut self, segment: &Summary, window: &Window) -> bool {
+        match self.want {
+            Want::Count if window.encloses(&segment.offsets) && !window.has_aborted(&segment.offsets) => {
+                self.count += segment.records;
+                true
+            }
+            Want::Timestamp(time) => segment.max_timestamp < time,
+            _ => false,
+        }
+    }
+
+    fn visit(&mut self, Entry { batch, .. }: &Entry, window: &Window) -> Parsed<Flow> {
+        match self.want {
+            Want::Check if !batch.has_valid_crc() => return Err(Malformed),
+            Want::Batches if window.encloses(&(batch.base()..batch.end())) => {
+                self.batches.extend_from_slice(batch.bytes)
+            }
+            Want::Batches if window.overlaps(batch) => {
+                let mut inside = |record: &Record| window.offsets.contains(&batch.offset_of(record));
+                batch.write_filtered(&mut self.batches, false, &mut inside)?;
+            }
+            _ if window.shows(batch) => {
+                for record in batch.records() {
+                    let record = record?;
+                    let (offset, timestamp) = (batch.offset_of(&record), batch.timestamp_of(&record));
+                    match self.want {
+                        _ if !window.offsets.contains(&offset) => continue,
+                        Want::Records => self.records.push(offset, timestamp, &record),
+                        Want::Timestamp(time) if timestamp >= time.0 as i64 => return Ok(Flow::StopAt(offset)),
+                        _ => {}
+                    }
+                    self.count += 1;
+                }
+            }
+            _ => {}
+        }
+        Ok(Flow::Continue)
+    }
+}

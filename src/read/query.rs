@@ -1,0 +1,92 @@
+//! The questions that the state answers by itself.
+
+use super::{Description, Poll, Standing, Watch};
+use crate::ids::{Offset, Place, Sequence, Token, TopicId};
+use crate::journal::Journal;
+use crate::state::State;
+use crate::write::{Claim, TopicSpec, TopicStatus};
+use crate::{Isolation, Reason, Result};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Query {
+    Topic(TopicSpec),
+    Offsets(Place),
+    /// Whether a producer with an id still holds it and, given a partition, its next sequence there.
+    Sequence(Claim, Option<Place>),
+    Mirror(TopicId, String),
+    Poll(Poll),
+    /// Where a group stands in each partition of these topics that may have records for it. The flag says whether it
+    /// would start at the end where it has no offset yet.
+    Backlog(String, Vec<TopicId>, Isolation, bool),
+    Describe,
+    /// As `Describe`, but of a damaged log too.
+    Inventory,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Answer {
+    Topic(TopicStatus),
+    Offsets(Bounds),
+    Sequence(Sequence),
+    Mirror(Option<Offset>),
+    Poll(Standing),
+    Backlog(Vec<(Place, Offset)>),
+    Description(Description),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Bounds {
+    pub start: Offset,
+    pub stable: Offset,
+    pub end: Offset,
+}
+
+impl Query {
+    pub(crate) fn answer(&self, state: &State, journal: &Journal, session: Token) -> Result<(Answer, Watch)> {
+        // Past a bad frame nothing is known. Only what was seen before it is worth telling.
+        if let Err(damage) = journal.check_whole() {
+            match self {
+                Self::Topic(spec) if state.topic_named(&spec.name).is_some() => {}
+                Self::Inventory => {}
+                _ => return Err(damage),
+            }
+        }
+        let mut watch = Watch::default();
+        let answer = match self {
+            Self::Topic(spec) => Answer::Topic(spec.status(state)?),
+            Self::Offsets(place) => {
+                let partition = state.partition(*place)?;
+                watch.add_transactions(state, partition);
+                Answer::Offsets(partition.into())
+            }
+            Self::Sequence(claim, place) => {
+                Reason::NeedsId.unless(claim.anonymous.is_none())?;
+                let producer = claim.check(state, session)?;
+                watch.add(producer.expires_at(), None);
+                place.map(|place| state.partition(place)).transpose()?;
+                Answer::Sequence(place.and_then(|place| producer.marks.get(&place).copied()).unwrap_or_default())
+            }
+            Self::Mirror(topic, key) => Answer::Mirror(state.topic(*topic)?.mirrors.get(key).copied()),
+            Self::Poll(poll) => Answer::Poll(poll.answer(state, &mut watch)?),
+            Self::Backlog(group, topics, isolation, from_end) => {
+                let mut backlog = Vec::new();
+                for &topic in topics {
+                    for (place, partition) in state.topic(topic)?.places(topic) {
+                        watch.add_transactions(state, partition);
+                        let first = if *from_end { partition.end } else { partition.start };
+                        let from = state.cursor(group, place).map_or(first, |cursor| cursor.committed);
+                        if partition.has_records_from(from, *isolation) {
+                            backlog.push((place, from));
+                        }
+                    }
+                }
+                Answer::Backlog(backlog)
+            }
+            Self::Describe | Self::Inventory => Answer::Description(Description::of(state, journal, &mut watch)),
+        };
+        Ok((answer, watch))
+    }
+}

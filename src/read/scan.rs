@@ -1,0 +1,241 @@
+//! One bounded walk over a partition's batches. Reading, counting, verifying, retention and compaction all use it.
+//!
+//! A scan takes what it needs from the state when it starts, and all its reads belong to that same storage
+//! transaction. So whatever other handles fold or compact meanwhile, a hole that it finds is real damage.
+
+use crate::format::aborted::{Aborted, Page};
+use crate::format::batch::Batch;
+use crate::format::key::{self, Shelf};
+use crate::format::segment::{Entry, Summary};
+use crate::format::{Malformed, Parsed};
+use crate::ids::{Offset, Place};
+use crate::state::Partition;
+use crate::store::{Read, Rows, rows_of};
+use crate::{Reason, Result};
+use std::ops::Range;
+
+const KEYS_PER_SCAN: u32 = 256;
+const PAGES_PER_SCAN: u32 = 8;
+/// A scan reads segments up to this many bytes, or one segment if that is larger.
+const BYTES_PER_SCAN: u64 = 1 << 20;
+
+/// How a host drives a scan: the first two steps inside the storage transaction in which it started.
+pub trait Scanner {
+    /// The reads that find the segments. None if the journal had everything.
+    fn index_reads(&self) -> Vec<Read>;
+    /// Takes the answers to those, and returns a read for each segment that is needed.
+    fn choose(&mut self, answers: &[Rows]) -> Vec<Read>;
+    /// Takes the value of each of those segments in turn, inside the transaction or after it.
+    fn feed(&mut self, value: &[u8]);
+}
+
+/// The offsets that a scan is about, and which of them were aborted.
+#[derive(Debug)]
+pub struct Window {
+    pub offsets: Range<Offset>,
+    aborted: Vec<Aborted>,
+}
+
+impl Window {
+    pub fn overlaps(&self, batch: &Batch) -> bool {
+        batch.base() < self.offsets.end && self.offsets.start < batch.end()
+    }
+
+    pub fn encloses(&self, offsets: &Range<Offset>) -> bool {
+        self.offsets.start <= offsets.start && offsets.end <= self.offsets.end
+    }
+
+    pub fn has_aborted(&self, offsets: &Range<Offset>) -> bool {
+        self.aborted.iter().any(|aborted| aborted.overlaps(offsets.start, offsets.end))
+    }
+
+    /// Whether the batch has records for a reader.
+    pub fn shows(&self, batch: &Batch) -> bool {
+        self.overlaps(batch)
+            && !batch.is_control()
+            && !(batch.is_transactional() && self.aborted.iter().any(|aborted| aborted.covers(batch)))
+    }
+}
+
+pub enum Flow {
+    Continue,
+    StopAt(Offset),
+}
+
+/// What a scan is for.
+pub trait Goal {
+    /// Deals with a segment by its key alone, if it can.
+    fn pass(&mut self, _segment: &Summary, _window: &Window) -> bool {
+        false
+    }
+
+    /// Sees every entry of each segment that is read, those outside the window too.
+    fn visit(&mut self, entry: &Entry, window: &Window) -> Parsed<Flow>;
+}
+
+#[derive(Debug)]
+pub struct Scan {
+    place: Place,
+    window: Window,
+    /// Everything before this has been dealt with.
+    position: Offset,
+    /// Where the segments end and the tail begins.
+    folded: Offset,
+    /// The offsets whose aborted transactions are in pages, if they matter to this scan.
+    paged: Range<Offset>,
+    budget_bytes: u64,
+    /// The segments to be fed, of which the first `fed` have been.
+    pub chosen: Vec<Summary>,
+    fed: usize,
+    /// Whether the goal has called a halt.
+    pub stopped: bool,
+    /// Where the damage that starts at `position` ends.
+    damaged_to: Option<Offset>,
+}
+
+impl Scan {
+    /// Starts a scan of `offsets`, which may get through only the first of them. One that starts in the tail is
+    /// finished at once.
+    pub fn start(
+        (place, partition): (Place, &Partition),
+        offsets: Range<Offset>,
+        hide_aborted: bool,
+        budget_bytes: u64,
+        goal: &mut dyn Goal,
+    ) -> Self {
+        let from = offsets.start;
+        let matters = |aborted: &&Aborted| hide_aborted && aborted.overlaps(from, offsets.end);
+        let aborted = partition.aborted.iter().filter(matters).copied().collect();
+        let paged_to = if hide_aborted { partition.aborted_from.min(offsets.end) } else { Offset(0) };
+        let mut scan = Self {
+            place,
+            window: Window { offsets, aborted },
+            position: from,
+            folded: partition.folded,
+            paged: from.max(partition.upkeep.compacted)..paged_to,
+            budget_bytes: budget_bytes.min(BYTES_PER_SCAN),
+            chosen: Vec::new(),
+            fed: 0,
+            stopped: false,
+            damaged_to: None,
+        };
+        if from >= partition.folded && scan.is_under_way() {
+            scan.walk(&partition.tail, partition.folded..partition.end, goal);
+        }
+        scan
+    }
+
+    fn is_under_way(&self) -> bool {
+        self.position < self.window.offsets.end && !self.stopped && self.damaged_to.is_none()
+    }
+
+    pub fn index_reads(&self) -> Vec<Read> {
+        let mut reads = Vec::new();
+        if self.is_under_way() {
+            reads.push(Read::keys(Shelf::Segments.from(self.place, self.position), KEYS_PER_SCAN));
+            if !self.paged.is_empty() {
+                reads.push(Read::values(Shelf::Aborted.from(self.place, self.paged.start), PAGES_PER_SCAN));
+            }
+        }
+        reads
+    }
+
+    pub fn choose(&mut self, answers: &[Rows], goal: &mut dyn Goal) -> Vec<Read> {
+        if self.is_under_way() {
+            self.take_pages(rows_of(answers, 1));
+        }
+        if self.is_under_way() {
+            self.take_keys(rows_of(answers, 0), goal);
+        }
+        self.chosen.iter().map(|segment| Read::values(key::only(&segment.key()), 1)).collect()
+    }
+
+    /// Narrows the window to the offsets whose aborted transactions are known.
+    fn take_pages(&mut self, pages: &[Vec<u8>]) {
+        let mut known_to = self.paged.start;
+        let mut hole_to = self.paged.end;
+        for page in pages.iter().filter_map(|page| Page::open(page).ok()).filter(|page| page.place == self.place) {
+            if page.from > known_to {
+                hole_to = hole_to.min(page.from);
+                break;
+            }
+            known_to = known_to.max(page.to);
+            self.window.aborted.extend_from_slice(&page.transactions);
+        }
+        if known_to < self.paged.end {
+            self.window.offsets.end = known_to;
+            self.damaged_to = (known_to == self.position).then_some(hole_to);
+        }
+    }
+
+    fn take_keys(&mut self, keys: &[Vec<u8>], goal: &mut dyn Goal) {
+        let end = self.window.offsets.end.min(self.folded);
+        let (mut covered, mut hole_to, mut bytes) = (self.position, self.folded, 0);
+        for segment in keys.iter().filter_map(|key| Summary::from_key(key).ok()) {
+            if segment.offsets.start > covered {
+                hole_to = hole_to.min(segment.offsets.start);
+                break;
+            }
+            if covered >= end || !self.chosen.is_empty() && bytes + segment.bytes > self.budget_bytes {
+                break;
+            }
+            covered = covered.max(segment.offsets.end);
+            if self.chosen.is_empty() && goal.pass(&segment, &self.window) {
+                self.position = covered.min(end);
+            } else {
+                bytes += segment.bytes;
+                self.chosen.push(segment);
+            }
+        }
+        if covered == self.window.offsets.start {
+            self.damaged_to = Some(hole_to);
+        }
+    }
+
+    pub fn feed(&mut self, value: &[u8], goal: &mut dyn Goal) {
+        let Some(segment) = self.chosen.get(self.fed).filter(|_| self.is_under_way()).cloned() else { return };
+        self.fed += 1;
+        match segment.open(value) {
+            Ok(entries) => self.walk(entries, segment.offsets, goal),
+            Err(Malformed) => self.damaged_to = Some(segment.offsets.end),
+        }
+    }
+
+    fn walk(&mut self, entries: &[u8], offsets: Range<Offset>, goal: &mut dyn Goal) {
+        let end = offsets.end;
+        match self.visit_all(entries, offsets, goal) {
+            Ok(Flow::Continue) => self.position = end.min(self.window.offsets.end),
+            Ok(Flow::StopAt(offset)) => (self.position, self.stopped) = (offset.max(self.position), true),
+            // Nonsense under a good checksum. The goal may have taken part of it, so none of the scan counts.
+            Err(Malformed) => (self.position, self.damaged_to) = (self.window.offsets.start, Some(end)),
+        }
+    }
+
+    fn visit_all(&self, mut entries: &[u8], mut offsets: Range<Offset>, goal: &mut dyn Goal) -> Parsed<Flow> {
+        while !entries.is_empty() {
+            let entry = Entry::parse(&mut entries)?;
+            if entry.batch.base() < offsets.start || entry.batch.end() > offsets.end {
+                return Err(Malformed);
+            }
+            offsets.start = entry.batch.end();
+            if let stop @ Flow::StopAt(_) = goal.visit(&entry, &self.window)? {
+                return Ok(stop);
+            }
+        }
+        Ok(Flow::Continue)
+    }
+
+    pub fn met_damage(&self) -> bool {
+        self.damaged_to.is_some()
+    }
+
+    /// How far the scan got. Damage is an error only for the scan that starts at it, so what lies before is delivered.
+    pub fn reached(&self) -> Result<Offset> {
+        match self.damaged_to {
+            Some(end) if self.position == self.window.offsets.start => {
+                Err(Reason::BadSegment.at(self.place).offset(self.position).next_offset(end))
+            }
+            _ => Ok(self.position),
+        }
+    }
+}

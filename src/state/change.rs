@@ -1,0 +1,220 @@
+//! The changes that frames and checkpoints are made of.
+//!
+//! The handle that decides a change and the handles that replay it run the same [`State::apply`], so they cannot drift
+//! apart. A change records a result, never a request: the rules can be revised without touching stored logs.
+
+use super::{Counters, Cursor, Ending, Group, Member, Partition, Producer, Progress, Reserve, Session, Settings};
+use super::{State, Topic, Transaction, Upkeep};
+use crate::format::envelope;
+use crate::ids::{MemberId, Offset, Pid, Place, Sequence, Time, Token, TopicId};
+use crate::limits::{PARTITIONS_PER_LOG, PARTITIONS_PER_TOPIC};
+use crate::table::Table;
+use serde::{Deserialize, Serialize};
+
+/// The order of the variants, and of every field below them, is the stored format.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Change {
+    Counters(Counters),
+    Reserve(Reserve),
+    Session(Token, Option<Session>),
+
+    TopicCreated {
+        id: TopicId,
+        name: String,
+        partitions: u32,
+        settings: Settings,
+    },
+    TopicConfigured(TopicId, Settings),
+    TopicDeleted(TopicId),
+    Mirrored {
+        topic: TopicId,
+        key: String,
+        next: Offset,
+    },
+
+    /// Only in a checkpoint.
+    Partition(Place, Box<Partition>),
+    /// The entry itself follows in a `Tail`, or goes to a segment with a `Flushed`.
+    Appended {
+        place: Place,
+        records: u32,
+        bytes: u32,
+        transaction: Option<Pid>,
+    },
+    Marked {
+        place: Place,
+        pid: Pid,
+        committed: bool,
+        bytes: u32,
+    },
+    Tail(Place, #[serde(with = "serde_bytes")] Vec<u8>),
+    Flushed {
+        place: Place,
+        bytes: u64,
+    },
+    Trimmed(Place, Offset),
+    Upkeep(Place, Upkeep),
+
+    Producer(Pid, Option<Box<Producer>>),
+    Used(Pid),
+    Sequenced(Pid, Place, Sequence),
+    Begun(Pid, Transaction),
+    Wrote {
+        pid: Pid,
+        writes: u64,
+        consumed: Option<Vec<Progress>>,
+    },
+    Ended(Pid, Ending),
+
+    Member(String, MemberId, Option<Member>),
+    Cursor(String, Place, Cursor),
+    GroupDeleted(String),
+}
+
+impl State {
+    /// Returns `None` if the change does not fit the state, which only damage can bring about.
+    pub fn apply(&mut self, change: Change, now: Time) -> Option<()> {
+        match change {
+            Change::Counters(counters) => self.counters = counters,
+            Change::Reserve(reserve) => self.reserve = reserve,
+            Change::Session(token, Some(session)) => self.sessions.insert(token, session),
+            Change::Session(token, None) => drop(self.sessions.remove(&token)),
+
+            Change::TopicCreated { id, name, partitions, settings } => {
+                self.has_room_for(partitions).then_some(())?;
+                let partitions = (0..partitions).map(|_| Partition::default()).collect();
+                self.topics.insert(id, Topic { name, settings, partitions, mirrors: Table::default() });
+            }
+            Change::TopicConfigured(id, settings) => self.topics.get_mut(&id)?.settings = settings,
+            Change::TopicDeleted(id) => self.forget_topic(id),
+            Change::Mirrored { topic, key, next } => self.topics.get_mut(&topic)?.mirrors.insert(key, next),
+
+            Change::Partition(place, partition) => *self.partition_mut(place)? = *partition,
+            Change::Appended { place, records, bytes, transaction } => {
+                if self.partition_mut(place)?.append(records, bytes, transaction, now) {
+                    self.transaction_mut(transaction?)?.places.push(place);
+                }
+                self.update_waiting(place, now);
+            }
+            Change::Marked { place, pid, committed, bytes } => {
+                self.partition_mut(place)?.mark(pid, committed, bytes, now)?;
+                self.update_waiting(place, now);
+            }
+            Change::Tail(place, entries) => self.partition_mut(place)?.tail.extend_from_slice(&entries),
+            Change::Flushed { place, bytes } => self.partition_mut(place)?.flush(bytes),
+            Change::Trimmed(place, start) => {
+                self.partition_mut(place)?.trim(start);
+                self.update_waiting(place, now);
+            }
+            Change::Upkeep(place, upkeep) => self.partition_mut(place)?.upkeep = upkeep,
+
+            Change::Producer(pid, Some(producer)) => {
+                self.expect_deadline(producer.next_deadline());
+                self.producers.insert(pid, *producer);
+            }
+            Change::Producer(pid, None) => drop(self.producers.remove(&pid)),
+            Change::Used(pid) => self.producers.get_mut(&pid)?.used_at = now,
+            Change::Sequenced(pid, place, next) => self.producers.get_mut(&pid)?.marks.insert(place, next),
+            Change::Begun(pid, transaction) => {
+                self.expect_deadline(Some(transaction.deadline));
+                self.producers.get_mut(&pid)?.transaction = Some(transaction);
+            }
+            Change::Wrote { pid, writes, consumed } => {
+                let transaction = self.transaction_mut(pid)?;
+                transaction.writes = transaction.writes.saturating_add(writes);
+                if let Some(consumed) = consumed {
+                    transaction.consumed = consumed;
+                }
+            }
+            Change::Ended(pid, ending) => {
+                let producer = self.producers.get_mut(&pid)?;
+                producer.ended = Some((producer.transaction.take()?.number, ending));
+            }
+
+            Change::Member(group, id, Some(member)) => self.group_or_new(group).members.insert(id, member),
+            Change::Member(group, id, None) => drop(self.groups.get_mut(&group)?.members.remove(&id)),
+            Change::Cursor(group, place, cursor) => {
+                let group = self.group_or_new(group);
+                group.cursors.insert(place, cursor);
+                let deadline = group.stall(&cursor).map(|(_, deadline)| deadline);
+                self.expect_deadline(deadline);
+            }
+            Change::GroupDeleted(group) => drop(self.groups.remove(&group)),
+        }
+        Some(())
+    }
+
+    /// The changes that build this state from nothing, encoded.
+    pub fn snapshot(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        let mut put = |change: Change| envelope::put(&mut out, &change);
+        put(Change::Counters(self.counters));
+        put(Change::Reserve(self.reserve));
+        for (&id, topic) in self.topics.iter() {
+            let (name, settings) = (topic.name.clone(), topic.settings.clone());
+            put(Change::TopicCreated { id, name, partitions: topic.partitions.len() as u32, settings });
+            for (place, partition) in topic.places(id).filter(|(_, partition)| partition.end > Offset(0)) {
+                put(Change::Partition(place, Box::new(partition.clone())));
+            }
+            for (key, &next) in topic.mirrors.iter() {
+                put(Change::Mirrored { topic: id, key: key.clone(), next });
+            }
+        }
+        for (&pid, producer) in self.producers.iter() {
+            put(Change::Producer(pid, Some(Box::new(producer.clone()))));
+        }
+        for (&token, session) in self.sessions.iter() {
+            put(Change::Session(token, Some(session.clone())));
+        }
+        for (name, group) in self.groups.iter() {
+            for (&id, member) in group.members.iter() {
+                put(Change::Member(name.clone(), id, Some(member.clone())));
+            }
+            for (&place, &cursor) in group.cursors.iter() {
+                put(Change::Cursor(name.clone(), place, cursor));
+            }
+        }
+        out
+    }
+
+    pub fn has_room_for(&self, partitions: u32) -> bool {
+        (1..=PARTITIONS_PER_TOPIC).contains(&partitions)
+            && self.partition_count() + partitions as usize <= PARTITIONS_PER_LOG
+    }
+
+    fn transaction_mut(&mut self, pid: Pid) -> Option<&mut Transaction> {
+        self.producers.get_mut(&pid)?.transaction.as_mut()
+    }
+
+    fn group_or_new(&mut self, name: String) -> &mut Group {
+        self.groups.get_or_insert(name, Group::default())
+    }
+
+    fn expect_deadline(&mut self, deadline: Option<Time>) {
+        self.quiet_until = self.quiet_until.min(deadline.unwrap_or(self.quiet_until));
+    }
+
+    fn forget_topic(&mut self, id: TopicId) {
+        self.topics.remove(&id);
+        for producer in self.producers.values_mut() {
+            producer.marks.retain(|place, _| place.topic != id);
+        }
+        for group in self.groups.values_mut() {
+            group.cursors.retain(|place, _| place.topic != id);
+        }
+    }
+
+    /// Starts or stops each group's stall clock for a partition whose readable records have changed.
+    fn update_waiting(&mut self, place: Place, now: Time) -> Option<()> {
+        let partition = self.topics.get(&place.topic)?.partitions.get(place.partition as usize)?;
+        for group in self.groups.values_mut() {
+            let Some(mut cursor) = group.cursors.get(&place).copied() else { continue };
+            cursor.waiting_since = group.is_waiting(&cursor, partition).then(|| cursor.waiting_since.unwrap_or(now));
+            if let Some((_, deadline)) = group.stall(&cursor) {
+                self.quiet_until = self.quiet_until.min(deadline);
+            }
+            group.cursors.insert(place, cursor);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,115 @@
+//! What the journal adds up to: topics, producers, sessions and groups. Nothing here grows with the log's history.
+
+mod change;
+mod group;
+mod partition;
+mod producer;
+mod topic;
+
+pub use change::Change;
+pub use group::{Cursor, Group, Member, Progress};
+pub use partition::{Isolation, Partition, Upkeep};
+pub use producer::{Ending, Lease, Producer, Transaction};
+pub use topic::{Retention, Settings, Topic};
+
+use crate::ids::{FrameNumber, Generation, Pid, Place, RequestNumber, Time, Token, TopicId};
+use crate::table::Table;
+use crate::{Reason, Result};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Default)]
+pub struct State {
+    pub counters: Counters,
+    pub topics: Table<TopicId, Topic>,
+    pub producers: Table<Pid, Producer>,
+    pub sessions: Table<Token, Session>,
+    pub groups: Table<String, Group>,
+    pub reserve: Reserve,
+    /// No lease, transaction or member runs out before this. A lower bound that spares most writes the search; not stored.
+    pub quiet_until: Time,
+}
+
+/// Each of these only grows.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Counters {
+    pub next_topic: TopicId,
+    pub next_pid: Pid,
+    pub next_generation: Generation,
+    /// The latest frame that holds a request of a session since forgotten.
+    pub forgotten: FrameNumber,
+}
+
+/// A session's last request.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Session {
+    pub request: RequestNumber,
+    pub frame: FrameNumber,
+    /// Encoded, since it is almost never looked at again.
+    #[serde(with = "serde_bytes")]
+    pub reply: Vec<u8>,
+}
+
+/// Room that is set aside so that a log on a full disk can still be trimmed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reserve {
+    #[default]
+    Unneeded,
+    Held,
+    /// Given up, and owed back by the next publish.
+    Spent,
+}
+
+impl State {
+    pub fn topic(&self, topic: TopicId) -> Result<&Topic> {
+        self.topics.get(&topic).ok_or_else(|| Reason::DeadTopic.at(Place { topic, partition: 0 }))
+    }
+
+    pub fn topic_named(&self, name: &str) -> Option<(TopicId, &Topic)> {
+        self.topics.iter().find(|(_, topic)| topic.name == name).map(|(&id, topic)| (id, topic))
+    }
+
+    pub fn partition(&self, place: Place) -> Result<&Partition> {
+        let partitions = &self.topic(place.topic)?.partitions;
+        let missing = || Reason::NoSuchPartition.at(place).actual(partitions.len() as u64);
+        partitions.get(place.partition as usize).ok_or_else(missing)
+    }
+
+    pub fn partition_mut(&mut self, place: Place) -> Option<&mut Partition> {
+        self.topics.get_mut(&place.topic)?.partitions.get_mut(place.partition as usize)
+    }
+
+    pub fn partitions(&self) -> impl Iterator<Item = (Place, &Partition)> {
+        self.topics.iter().flat_map(|(&id, topic)| topic.places(id))
+    }
+
+    pub fn partition_count(&self) -> usize {
+        self.topics.values().map(|topic| topic.partitions.len()).sum()
+    }
+
+    pub fn segment_bytes(&self) -> u64 {
+        self.partitions().fold(0, |sum, (_, partition)| sum.saturating_add(partition.upkeep.segment_bytes))
+    }
+
+    pub fn producer_named(&self, id: &str) -> Option<(Pid, &Producer)> {
+        let named = self.producers.iter().find(|(_, producer)| producer.id.as_deref() == Some(id));
+        named.map(|(&pid, producer)| (pid, producer))
+    }
+
+    pub fn cursor(&self, group: &str, place: Place) -> Option<&Cursor> {
+        self.groups.get(group)?.cursors.get(&place)
+    }
+
+    /// When the next lease, transaction or member runs out.
+    pub fn next_deadline(&self) -> Option<Time> {
+        let producers = self.producers.values().filter_map(Producer::next_deadline).min();
+        earliest(producers, self.groups.values().filter_map(Group::next_deadline).min())
+    }
+}
+
+/// The earlier of two times, where `None` is never.
+pub fn earliest(one: Option<Time>, other: Option<Time>) -> Option<Time> {
+    match (one, other) {
+        (Some(one), Some(other)) => Some(one.min(other)),
+        _ => one.or(other),
+    }
+}

@@ -1,0 +1,173 @@
+//! One partition: its offsets, its open and aborted transactions, and the batches that are still in the journal.
+
+use crate::format::aborted::Aborted;
+use crate::ids::{Offset, Pid, Place, Time};
+use crate::{Reason, Result};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Isolation {
+    ReadCommitted,
+    ReadUncommitted,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Partition {
+    /// The first offset kept. At most `stable()`.
+    pub start: Offset,
+    /// The next offset to be written.
+    pub end: Offset,
+    /// Segments cover the offsets from `start` to here, and `tail` covers the rest.
+    pub folded: Offset,
+    /// Entries, as a segment holds them. Empty at every checkpoint.
+    #[serde(skip)]
+    pub tail: Vec<u8>,
+    /// Of the last entry.
+    pub appended_at: Time,
+    /// After the last record of any kind.
+    records_end: Offset,
+    /// After the last record that is committed or in no transaction.
+    committed_end: Offset,
+    /// Oldest first.
+    pub open: Vec<OpenRun>,
+    /// Stored pages cover the offsets below this.
+    pub aborted_from: Offset,
+    /// Every aborted transaction that reaches past `aborted_from`.
+    pub aborted: Vec<Aborted>,
+    pub upkeep: Upkeep,
+}
+
+/// What an open transaction has written to a partition.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OpenRun {
+    pub pid: Pid,
+    first: Offset,
+    /// After its last record.
+    end: Offset,
+    /// No committed record lies between this and `first`.
+    committed_before: Offset,
+}
+
+/// What housekeeping needs in order to tell, without reading, that it has work in a partition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Upkeep {
+    /// The sum over the stored segments, those below `start` included.
+    pub segment_bytes: u64,
+    /// No stored segment ends before this. `None` if there are none.
+    pub first_segment_end: Option<Offset>,
+    /// No kept record was appended before this. `None` if there are none.
+    pub oldest_at: Option<Time>,
+    /// Appended since retention last got to the end of its work.
+    pub unweighed_bytes: u64,
+    /// When retention last ran.
+    pub weighed_at: Option<Time>,
+    /// When compaction last got to the end of its work.
+    pub compacted_at: Option<Time>,
+    /// Appended since compaction last got to the end of its work.
+    pub uncompacted_bytes: u64,
+    /// Below this each key has one record, and nothing is in a transaction.
+    pub compacted: Offset,
+    /// When the oldest tombstone below `compacted` was appended.
+    pub tombstone_at: Option<Time>,
+    /// After the last tombstone that has been purged.
+    pub purged: Offset,
+    /// After the last marker that has been removed.
+    pub unmarked: Offset,
+}
+
+impl Partition {
+    /// The first offset of the oldest open transaction, or `end`.
+    pub fn stable(&self) -> Offset {
+        self.open.first().map_or(self.end, |run| run.first)
+    }
+
+    /// Where a reader has to stop.
+    pub fn limit(&self, isolation: Isolation) -> Offset {
+        match isolation {
+            Isolation::ReadCommitted => self.stable(),
+            Isolation::ReadUncommitted => self.end,
+        }
+    }
+
+    /// Whether a reader at `position` may have a record to get, and not just markers and aborted records to pass.
+    pub fn has_records_from(&self, position: Offset, isolation: Isolation) -> bool {
+        let last = match isolation {
+            Isolation::ReadCommitted => self.open.first().map_or(self.committed_end, |run| run.committed_before),
+            Isolation::ReadUncommitted => self.records_end,
+        };
+        position.max(self.start) < last
+    }
+
+    pub fn check_kept(&self, place: Place, offset: Offset) -> Result<()> {
+        let (reason, bound) = match offset {
+            _ if offset < self.start => (Reason::BelowStart, self.start),
+            _ if offset > self.end => (Reason::PastEnd, self.end),
+            _ => return Ok(()),
+        };
+        Err(reason.at(place).offset(offset).actual(bound.0))
+    }
+
+    pub fn stored_bytes(&self) -> u64 {
+        self.upkeep.segment_bytes.saturating_add(self.tail.len() as u64)
+    }
+
+    /// Returns whether these are the transaction's first records here.
+    pub(super) fn append(&mut self, records: u32, bytes: u32, transaction: Option<Pid>, now: Time) -> bool {
+        let first = self.end;
+        self.advance(records, bytes, now);
+        self.records_end = self.end;
+        let Some(pid) = transaction else {
+            self.committed_end = self.end;
+            return false;
+        };
+        if let Some(run) = self.open.iter_mut().find(|run| run.pid == pid) {
+            run.end = self.end;
+            return false;
+        }
+        self.open.push(OpenRun { pid, first, end: self.end, committed_before: self.committed_end });
+        true
+    }
+
+    pub(super) fn mark(&mut self, pid: Pid, committed: bool, bytes: u32, now: Time) -> Option<()> {
+        let index = self.open.iter().position(|run| run.pid == pid)?;
+        let run = self.open.remove(index);
+        if committed {
+            self.committed_end = self.committed_end.max(run.end);
+            for later in &mut self.open[index..] {
+                later.committed_before = later.committed_before.max(run.end.min(later.first));
+            }
+        } else {
+            self.aborted.push(Aborted { pid, first: run.first, marker: self.end });
+        }
+        self.advance(1, bytes, now);
+        Some(())
+    }
+
+    fn advance(&mut self, offsets: u32, bytes: u32, now: Time) {
+        self.end = self.end.plus(offsets.into());
+        self.appended_at = self.appended_at.max(now);
+        let upkeep = &mut self.upkeep;
+        upkeep.oldest_at.get_or_insert(self.appended_at);
+        upkeep.unweighed_bytes = upkeep.unweighed_bytes.saturating_add(bytes.into());
+        upkeep.uncompacted_bytes = upkeep.uncompacted_bytes.saturating_add(bytes.into());
+    }
+
+    pub(super) fn trim(&mut self, start: Offset) {
+        self.start = start;
+        self.aborted.retain(|aborted| aborted.marker > start);
+        if start == self.end {
+            self.upkeep.oldest_at = None;
+        }
+    }
+
+    /// The tail has gone into a segment with this many bytes of entries, or none if all of it lay below `start`.
+    pub(super) fn flush(&mut self, bytes: u64) {
+        self.tail = Vec::new();
+        self.folded = self.end;
+        if bytes > 0 {
+            self.upkeep.segment_bytes = self.upkeep.segment_bytes.saturating_add(bytes);
+            self.upkeep.first_segment_end.get_or_insert(self.end);
+        }
+    }
+}

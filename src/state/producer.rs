@@ -1,0 +1,61 @@
+//! A producer's identity and its open transaction.
+
+use super::{Progress, earliest};
+use crate::ids::{Epoch, LockId, Place, Sequence, Time, Token, TransactionNumber};
+use crate::table::Table;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Producer {
+    pub id: Option<String>,
+    pub epoch: Epoch,
+    /// The only session that may act as this epoch.
+    pub session: Token,
+    pub lease: Lease,
+    pub used_at: Time,
+    /// The next sequence in each partition. Outlives the epoch.
+    pub marks: Table<Place, Sequence>,
+    pub transaction: Option<Transaction>,
+    /// The last transaction of this epoch to have ended, so that a call that comes too late can be told why.
+    pub ended: Option<(TransactionNumber, Ending)>,
+}
+
+/// The terms on which a producer holds its identity.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Lease {
+    /// `None` is forever.
+    pub lease_ms: Option<u64>,
+    pub transaction_timeout_ms: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Transaction {
+    pub number: TransactionNumber,
+    pub deadline: Time,
+    pub lock: Option<LockId>,
+    /// How many of its writes have landed.
+    pub writes: u64,
+    /// The partitions in which it has records.
+    pub places: Vec<Place>,
+    /// The offsets to commit with it, at most one for each group and partition.
+    pub consumed: Vec<Progress>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Committed,
+    Aborted,
+    TimedOut,
+    TopicDeleted,
+}
+
+impl Producer {
+    pub fn expires_at(&self) -> Option<Time> {
+        self.lease.lease_ms.map(|lease_ms| self.used_at.plus(lease_ms))
+    }
+
+    pub fn next_deadline(&self) -> Option<Time> {
+        earliest(self.expires_at(), self.transaction.as_ref().map(|transaction| transaction.deadline))
+    }
+}

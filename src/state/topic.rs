@@ -1,0 +1,50 @@
+//! A topic and its settings.
+
+use super::Partition;
+use crate::ids::{Offset, Place, TopicId};
+use crate::table::Table;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug)]
+pub struct Topic {
+    pub name: String,
+    pub settings: Settings,
+    pub partitions: Vec<Partition>,
+    /// For each partition of another log that is mirrored here, the source offset that comes next.
+    pub mirrors: Table<String, Offset>,
+}
+
+impl Topic {
+    pub fn places(&self, id: TopicId) -> impl Iterator<Item = (Place, &Partition)> {
+        (0..).map(move |partition| Place { topic: id, partition }).zip(&self.partitions)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub retention: Retention,
+    pub compact: bool,
+    pub tombstone_ms: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { retention: Retention::default(), compact: false, tombstone_ms: 24 * 60 * 60 * 1000 }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Retention {
+    pub ms: Option<u64>,
+    /// Of each partition.
+    pub bytes: Option<u64>,
+    pub consumed_by: Vec<String>,
+}
+
+impl Retention {
+    /// Whether records go as soon as the groups have committed them.
+    pub fn follows_groups(&self) -> bool {
+        self.ms.is_none() && self.bytes.is_none() && !self.consumed_by.is_empty()
+    }
+}

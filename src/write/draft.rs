@@ -1,0 +1,148 @@
+//! One commit in the making.
+
+use crate::format::envelope;
+use crate::format::segment::{self, Entry, Summary};
+use crate::ids::{FrameNumber, Offset, Place, Time, Token};
+use crate::journal::Journal;
+use crate::state::{Change, Counters, State};
+use crate::store::Sink;
+use crate::table::Table;
+use serde::Serialize;
+
+/// A tail is written out as a segment when it reaches this size, even in the middle of a publish.
+const SEGMENT_BYTES: usize = 512 << 10;
+/// A commit that adds this much to one partition writes a segment, and so does not write its records twice.
+const DIRECT_BYTES: usize = 32 << 10;
+
+/// How much a commit may store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Room {
+    Plenty,
+    /// The store has just refused these requests for lack of space. Records are refused and nothing is folded, which
+    /// leaves a frame small enough to give trims, deletes, aborts and offsets a chance.
+    Full,
+}
+
+/// What the host needs to know about the writes that it was given.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Commit {
+    /// The newest frame, once they are stored.
+    pub frame: FrameNumber,
+    /// Some producer lost its identity.
+    pub ousted: bool,
+}
+
+/// Changes take effect in the state at once, so each call sees those before it. If the store then fails to commit
+/// them, the state is thrown away and loaded again.
+pub struct Draft<'a> {
+    pub state: &'a mut State,
+    pub sink: &'a mut dyn Sink,
+    pub now: Time,
+    pub room: Room,
+    pub(super) journal: &'a mut Journal,
+    pub(super) log: Token,
+    /// The frame's changes so far, encoded.
+    pub(super) changes: Vec<u8>,
+    /// For each partition appended to, how much of its tail is in earlier frames.
+    journaled: Table<Place, usize>,
+    /// The partitions in which housekeeping may have new work.
+    pub(super) suspects: &'a mut Table<Place, ()>,
+    pub(super) has_records: bool,
+    pub(super) has_segments: bool,
+    pub(super) must_fold: bool,
+    pub(super) ousted: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(
+        (log, journal): (Token, &'a mut Journal),
+        state: &'a mut State,
+        suspects: &'a mut Table<Place, ()>,
+        sink: &'a mut dyn Sink,
+        now: Time,
+        room: Room,
+    ) -> Self {
+        Self {
+            state,
+            sink,
+            now,
+            room,
+            journal,
+            log,
+            changes: Vec::new(),
+            journaled: Table::default(),
+            suspects,
+            has_records: false,
+            has_segments: false,
+            must_fold: false,
+            ousted: false,
+        }
+    }
+
+    pub fn emit(&mut self, change: Change) {
+        envelope::put(&mut self.changes, &change);
+        let applied = self.state.apply(change, self.now);
+        debug_assert!(applied.is_some(), "a decided change fits the state");
+    }
+
+    /// Moves a counter, and returns the counters as they were.
+    pub(super) fn count(&mut self, step: fn(&mut Counters)) -> Counters {
+        let (before, mut after) = (self.state.counters, self.state.counters);
+        step(&mut after);
+        self.emit(Change::Counters(after));
+        before
+    }
+
+    /// Adds one entry to a partition. `write_batch` is given the next offset, and `account` the entry's size.
+    pub(super) fn append_entry(
+        &mut self,
+        place: Place,
+        write_batch: &mut dyn FnMut(&mut Vec<u8>, Offset) -> u32,
+        account: &dyn Fn(u32, u32) -> Change,
+    ) {
+        let Some(partition) = self.state.partition_mut(place) else { return };
+        let before = partition.tail.len();
+        self.journaled.get_or_insert(place, before);
+        self.suspects.insert(place, ());
+        Entry::begin(&mut partition.tail, partition.appended_at.max(self.now));
+        let records = write_batch(&mut partition.tail, partition.end);
+        let after = partition.tail.len();
+        self.emit(account(records, (after - before) as u32));
+        if after >= SEGMENT_BYTES {
+            self.flush(place);
+        }
+    }
+
+    /// Moves a partition's tail into a segment, less what has been trimmed.
+    pub fn flush(&mut self, place: Place) {
+        let Ok(partition) = self.state.partition(place) else { return };
+        if partition.tail.is_empty() || self.room == Room::Full {
+            return;
+        }
+        let entries = segment::entries_from(&partition.tail, partition.start);
+        if let Ok(first) = Entry::parse(&mut &*entries) {
+            Summary::of(place, first.batch.base()..partition.end, entries).put(entries, self.sink);
+            self.has_segments = true;
+        }
+        self.journaled.remove(&place);
+        self.emit(Change::Flushed { place, bytes: entries.len() as u64 });
+    }
+
+    /// Writes the frame, or a checkpoint in its place. A draft with no changes writes nothing.
+    pub fn finish(mut self) -> Commit {
+        for (&place, &journaled) in std::mem::take(&mut self.journaled).iter() {
+            let Ok(partition) = self.state.partition(place) else { continue };
+            let fresh = &partition.tail[journaled..];
+            if fresh.len() >= DIRECT_BYTES && self.room == Room::Plenty {
+                self.flush(place);
+            } else {
+                // Not emitted: this handle's tail has these entries already.
+                envelope::put(&mut self.changes, &Change::Tail(place, fresh.to_vec()));
+            }
+        }
+        if !self.changes.is_empty() || self.must_fold {
+            self.store();
+        }
+        Commit { frame: self.journal.frame, ousted: self.ousted }
+    }
+}

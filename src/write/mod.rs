@@ -1,0 +1,17 @@
+//! Deciding requests. Each rule checks first and changes afterwards, so a refused call leaves nothing behind.
+
+mod call;
+mod draft;
+mod fold;
+mod group;
+mod offsets;
+mod producer;
+mod publish;
+mod session;
+mod topic;
+mod transaction;
+
+pub use call::*;
+pub(crate) use draft::Draft;
+pub use draft::{Commit, Room};
+pub use topic::{TopicSpec, TopicStatus};

@@ -1,0 +1,84 @@
+//! A group's committed offsets.
+
+use super::session::Caller;
+use super::{Draft, Notice, Point};
+use crate::ids::{Generation, Place};
+use crate::limits::check_name;
+use crate::state::{Change, Cursor};
+use crate::{Progress, Reason, Result};
+
+impl Draft<'_> {
+    /// Checks that each range comes from the partition's owner and starts where the group stands, counting what is
+    /// `pending` in the same transaction. Returns all of it, with one range for each group and partition.
+    pub(super) fn check_progress(
+        &self,
+        caller: &Caller,
+        mut pending: Vec<Progress>,
+        ranges: &[Progress],
+    ) -> Result<Vec<Progress>> {
+        for range in ranges {
+            let place = range.place;
+            let end = self.state.partition(place)?.end;
+            let revoked = || Reason::Revoked.at(place);
+            self.member(caller, &range.group, range.member)?.ok_or_else(revoked)?;
+            let cursor = self.state.cursor(&range.group, place).ok_or_else(revoked)?;
+            let earlier = pending.iter_mut().find(|earlier| earlier.place == place && earlier.group == range.group);
+            let standing = earlier.as_ref().map_or(cursor.committed, |earlier| earlier.offset);
+            if (cursor.owner, cursor.generation, standing) != (Some(range.member), range.generation, range.expected) {
+                return Err(revoked());
+            }
+            if range.offset > end {
+                return Err(Reason::PastEnd.at(place).offset(range.offset).actual(end.0));
+            }
+            match earlier {
+                Some(earlier) => earlier.offset = range.offset,
+                None => pending.push(range.clone()),
+            }
+        }
+        Ok(pending)
+    }
+
+    /// Commits ranges that have been checked.
+    pub(super) fn commit_progress(&mut self, caller: &mut Caller, ranges: &[Progress]) {
+        for Progress { group, member, place, offset, .. } in ranges {
+            let Some(&cursor) = self.state.cursor(group, *place) else { continue };
+            self.mark_active(group, *member);
+            self.move_cursor(group, *place, Cursor { committed: *offset, ..cursor });
+            if cursor.heir != cursor.owner && !caller.notices.contains(&Notice::HandOver(*member)) {
+                caller.notices.push(Notice::HandOver(*member));
+            }
+        }
+    }
+
+    /// A new generation makes the owner, if there is one, drop what it has handed out and start again from here.
+    pub(super) fn set_offset(&mut self, group: &str, Point { place, offset }: Point) -> Result<()> {
+        check_name(group)?;
+        self.state.partition(place)?.check_kept(place, offset)?;
+        let cursor = self.state.cursor(group, place).copied().unwrap_or_default();
+        let generation = self.next_generation();
+        self.move_cursor(group, place, Cursor { committed: offset, generation, ..cursor });
+        Ok(())
+    }
+
+    fn move_cursor(&mut self, group: &str, place: Place, cursor: Cursor) {
+        self.put_cursor(group, place, cursor);
+        self.suspects.insert(place, ());
+        // Dropping what every group has consumed takes no reading, so it need not wait for a commit of its own.
+        if self.state.topic(place.topic).is_ok_and(|topic| topic.settings.retention.follows_groups()) {
+            self.raise_start(place, self.state.droppable_below(place));
+        }
+    }
+
+    /// Stores a cursor, and starts its stall clock afresh.
+    pub(super) fn put_cursor(&mut self, name: &str, place: Place, cursor: Cursor) {
+        let waiting = match (self.state.groups.get(name), self.state.partition(place)) {
+            (Some(group), Ok(partition)) => group.is_waiting(&cursor, partition),
+            _ => false,
+        };
+        self.emit(Change::Cursor(name.into(), place, Cursor { waiting_since: waiting.then_some(self.now), ..cursor }));
+    }
+
+    pub(super) fn next_generation(&mut self) -> Generation {
+        self.count(|counters| counters.next_generation = counters.next_generation.plus(1)).next_generation
+    }
+}

@@ -1,0 +1,196 @@
+//! Publishing: conditions, safe pipelining, sequences, and turning packed records into batches.
+
+use super::session::Caller;
+use super::topic::check_trim;
+use super::{Draft, MirrorStep, Outcome, Publish, PublishFrom, Room, Write, Writer};
+use crate::format::batch::{Author, BatchWriter};
+use crate::format::packed::NewRecord;
+use crate::ids::{MAX_SAFE_INTEGER, Offset, Pid, Place};
+use crate::limits::{CALL_BYTES, MIRROR_KEY_BYTES, RECORD_BYTES};
+use crate::state::Change;
+use crate::table::Table;
+use crate::{Progress, Reason, Result};
+
+/// A batch is closed once it reaches this size. Retention drops whole batches.
+const BATCH_BYTES: usize = 64 << 10;
+
+impl Writer {
+    /// Whose queue of conditional publishes a call is in.
+    fn pid(&self) -> Option<Pid> {
+        match self {
+            Self::Session => None,
+            Self::Producer(claim) => Some(claim.pid),
+            Self::Transaction(within) => Some(within.producer.pid),
+        }
+    }
+}
+
+/// Counts the records of one call against its limits.
+#[derive(Default)]
+struct Tally {
+    size: usize,
+    packed_bytes: usize,
+}
+
+impl Tally {
+    /// Checks packed records, and returns how many there are.
+    fn add(&mut self, mut records: &[u8]) -> Result<u64> {
+        self.packed_bytes += records.len();
+        let mut count = 0;
+        while !records.is_empty() {
+            let size = NewRecord::parse(&mut records).or(Err(Reason::Malformed))?.size;
+            Reason::RecordTooLarge.unless(size <= RECORD_BYTES)?;
+            self.size += size;
+            count += 1;
+        }
+        Reason::CallTooLarge.unless(self.size <= CALL_BYTES && self.packed_bytes <= 2 * CALL_BYTES)?;
+        Ok(count)
+    }
+}
+
+/// Each write with its own records.
+fn split<'a>(writes: &'a [Write], mut records: &'a [u8]) -> impl Iterator<Item = (&'a Write, &'a [u8])> {
+    writes.iter().map(move |write| (write, records.split_off(..write.length as usize).unwrap_or_default()))
+}
+
+impl Draft<'_> {
+    /// Returns the offset of each write.
+    pub(super) fn publish(&mut self, caller: &mut Caller, publish: &Publish, records: &[u8]) -> Result<Vec<Offset>> {
+        self.try_publish(caller, publish, records).inspect_err(|_| {
+            for write in publish.writes.iter().filter(|write| write.expected_offset.is_some()) {
+                caller.failed.insert((publish.writer.pid(), write.place), ());
+            }
+        })
+    }
+
+    fn try_publish(&mut self, caller: &mut Caller, publish: &Publish, records: &[u8]) -> Result<Vec<Offset>> {
+        let (author, pending) = self.author(caller, publish)?;
+        let offsets = self.check_writes(caller, publish, records)?;
+        let consumed = self.check_progress(caller, pending, &publish.consumed)?;
+        publish.mirror.as_ref().map_or(Ok(()), |step| self.check_mirror(step, author))?;
+        self.check_room(records)?;
+
+        for (write, records) in split(&publish.writes, records) {
+            self.append(write.place, author, records);
+            self.raise_start(write.place, write.trim_before.unwrap_or_default());
+        }
+        if let Some(MirrorStep { topic, key, next, .. }) = publish.mirror.clone() {
+            self.emit(Change::Mirrored { topic, key, next });
+        }
+        if let (Writer::Transaction(within), Some((pid, _))) = (publish.writer, author.producer) {
+            let consumed = (!publish.consumed.is_empty()).then_some(consumed);
+            self.emit(Change::Wrote { pid, writes: within.writes, consumed });
+        } else {
+            self.commit_progress(caller, &consumed);
+        }
+        Ok(offsets)
+    }
+
+    /// Who is writing, and the pending offsets that the call's own have to follow on from.
+    fn author(&mut self, caller: &mut Caller, publish: &Publish) -> Result<(Author, Vec<Progress>)> {
+        let (mut author, mut pending) = (Author::default(), Vec::new());
+        match &publish.writer {
+            Writer::Session => {}
+            Writer::Producer(claim) => author.producer = Some((self.hold_idle(caller, claim)?.0, claim.epoch)),
+            Writer::Transaction(within) => {
+                let (pid, transaction) = self.hold_open(caller, within)?;
+                Reason::TrimInTransaction.unless(publish.writes.iter().all(|write| write.trim_before.is_none()))?;
+                author = Author { producer: Some((pid, within.producer.epoch)), sequence: None, transactional: true };
+                if !publish.consumed.is_empty() {
+                    pending = transaction.consumed.clone();
+                }
+            }
+        }
+        Ok((author, pending))
+    }
+
+    /// Checks each write against its partition as the earlier writes of the same call will leave it.
+    fn check_writes(&self, caller: &Caller, publish: &Publish, records: &[u8]) -> Result<Vec<Offset>> {
+        let mut tally = Tally::default();
+        let mut ends = Table::default();
+        let mut offsets = Vec::with_capacity(publish.writes.len());
+        for (write, records) in split(&publish.writes, records) {
+            let place = write.place;
+            let partition = self.state.partition(place)?;
+            let end = ends.get_or_insert(place, partition.end);
+            if let Some(expected) = write.expected_offset {
+                let behind = write.behind_failure || caller.failed.get(&(publish.writer.pid(), place)).is_some();
+                if behind || expected != *end {
+                    let reason = if behind { Reason::BehindFailure } else { Reason::OffsetMismatch };
+                    return Err(reason.at(place).expected(expected.0).actual(end.0));
+                }
+            }
+            offsets.push(*end);
+            *end = end.plus(tally.add(records)?);
+            let stable = if partition.open.is_empty() { *end } else { partition.stable() };
+            check_trim(place, write.trim_before.unwrap_or_default(), stable)?;
+        }
+        Ok(offsets)
+    }
+
+    fn check_mirror(&self, step: &MirrorStep, author: Author) -> Result<()> {
+        Reason::Malformed.unless(step.key.len() <= MIRROR_KEY_BYTES && !author.transactional)?;
+        Reason::MirrorMoved.unless(self.state.topic(step.topic)?.mirrors.get(&step.key).copied() == step.expected)
+    }
+
+    fn check_room(&self, records: &[u8]) -> Result<()> {
+        Reason::Full.unless(self.room == Room::Plenty || records.is_empty())
+    }
+
+    pub(super) fn publish_from(
+        &mut self,
+        caller: &mut Caller,
+        call: &PublishFrom,
+        mut records: &[u8],
+    ) -> Result<Outcome> {
+        let PublishFrom { place, sequence, .. } = *call;
+        let (pid, producer) = self.hold_idle(caller, &call.producer)?;
+        Reason::NeedsId.unless(producer.id.is_some())?;
+        let mark = producer.marks.get(&place).copied().unwrap_or_default();
+        self.state.partition(place)?;
+        let count = Tally::default().add(records)?;
+        if sequence > mark {
+            return Err(Reason::SequenceGap.at(place).expected(sequence.0).actual(mark.0));
+        }
+        Reason::Malformed.unless(sequence.0 + count <= MAX_SAFE_INTEGER)?;
+
+        let skipped = count.min(mark.0 - sequence.0);
+        for _ in 0..skipped {
+            NewRecord::parse(&mut records).or(Err(Reason::Malformed))?;
+        }
+        self.check_room(records)?;
+        let next = mark.plus(count - skipped);
+        if next > mark {
+            let producer = Some((pid, call.producer.epoch));
+            self.append(place, Author { producer, sequence: Some(mark), transactional: false }, records);
+            self.emit(Change::Sequenced(pid, place, next));
+        }
+        Ok(Outcome::Sequenced((count - skipped) as u32, next))
+    }
+
+    /// Appends records that have been checked.
+    fn append(&mut self, place: Place, mut author: Author, mut records: &[u8]) {
+        let now = self.now;
+        let transaction = author.producer.filter(|_| author.transactional).map(|(pid, _)| pid);
+        while !records.is_empty() {
+            let mut write = |out: &mut Vec<u8>, base| {
+                let mut batch = BatchWriter::new(out, base, author);
+                while batch.bytes() < BATCH_BYTES
+                    && let Ok(record) = NewRecord::parse(&mut records)
+                {
+                    batch.push(record.timestamp.unwrap_or(now), record.contents);
+                }
+                let count = batch.finish();
+                author.sequence = author.sequence.map(|sequence| sequence.plus(count.into()));
+                count
+            };
+            self.append_entry(place, &mut write, &|records, bytes| Change::Appended {
+                place,
+                records,
+                bytes,
+                transaction,
+            });
+            self.has_records = true;
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Creating, configuring, trimming and deleting topics.
+
+use super::{Draft, Point};
+use crate::format::key::Shelf;
+use crate::ids::{Offset, Place, TopicId};
+use crate::limits::check_name;
+use crate::state::{Change, Ending, Settings, State};
+use crate::{Error, Reason, Result, Retention};
+use serde::{Deserialize, Serialize};
+
+/// The topic that a caller wants. What it leaves out keeps its stored value.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TopicSpec {
+    pub name: String,
+    pub must_exist: bool,
+    pub partitions: Option<u32>,
+    pub retention: Option<Retention>,
+    pub compact: Option<bool>,
+    pub tombstone_ms: Option<u64>,
+}
+
+/// How the log compares with a [`TopicSpec`]. Creating and configuring are calls of their own, so that opening a topic
+/// as it is takes no write, and a server can allow one without the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum TopicStatus {
+    Missing,
+    Differs,
+    /// Its id and its count of partitions.
+    Ready(TopicId, u32),
+}
+
+impl TopicSpec {
+    fn applied_to(&self, stored: &Settings) -> Settings {
+        Settings {
+            retention: self.retention.as_ref().unwrap_or(&stored.retention).clone(),
+            compact: self.compact.unwrap_or(stored.compact),
+            tombstone_ms: self.tombstone_ms.unwrap_or(stored.tombstone_ms),
+        }
+    }
+
+    pub(crate) fn status(&self, state: &State) -> Result<TopicStatus> {
+        check_name(&self.name)?;
+        self.retention.iter().flat_map(|retention| &retention.consumed_by).try_for_each(|group| check_name(group))?;
+        let Some((id, topic)) = state.topic_named(&self.name) else {
+            return Reason::NoSuchTopic.unless(!self.must_exist).map(|()| TopicStatus::Missing);
+        };
+        let count = topic.partitions.len() as u32;
+        if let Some(wanted) = self.partitions.filter(|&wanted| wanted != count) {
+            return Err(Error::from(Reason::OtherPartitionCount).expected(wanted.into()).actual(count.into()));
+        }
+        let same = self.applied_to(&topic.settings) == topic.settings;
+        Ok(if same { TopicStatus::Ready(id, count) } else { TopicStatus::Differs })
+    }
+}
+
+impl Draft<'_> {
+    pub(super) fn create_topic(&mut self, spec: &TopicSpec) -> Result<TopicStatus> {
+        if spec.status(self.state)? == TopicStatus::Missing {
+            let partitions = spec.partitions.unwrap_or(1);
+            Reason::TooManyPartitions.unless(self.state.has_room_for(partitions))?;
+            let id = self.count(|counters| counters.next_topic = counters.next_topic.plus(1)).next_topic;
+            let settings = spec.applied_to(&Settings::default());
+            self.emit(Change::TopicCreated { id, name: spec.name.clone(), partitions, settings });
+        }
+        spec.status(self.state)
+    }
+
+    pub(super) fn configure_topic(&mut self, spec: &TopicSpec) -> Result<TopicStatus> {
+        if spec.status(self.state)? == TopicStatus::Differs
+            && let Some((id, topic)) = self.state.topic_named(&spec.name)
+        {
+            topic.places(id).for_each(|(place, _)| self.suspects.insert(place, ()));
+            self.emit(Change::TopicConfigured(id, spec.applied_to(&topic.settings)));
+        }
+        spec.status(self.state)
+    }
+
+    pub(super) fn delete_topic(&mut self, name: &str) {
+        let Some((id, _)) = self.state.topic_named(name) else { return };
+        self.end_transactions(Ending::TopicDeleted, &|transaction| {
+            let consumed = transaction.consumed.iter().map(|progress| &progress.place);
+            transaction.places.iter().chain(consumed).any(|place| place.topic == id)
+        });
+        self.emit(Change::TopicDeleted(id));
+        self.sink.delete(Shelf::Segments.of_topic(id));
+        self.sink.delete(Shelf::Aborted.of_topic(id));
+        // The journal may hold the topic's latest records, and deleted records should not linger.
+        self.insist_on_folding();
+    }
+
+    pub(super) fn trim(&mut self, Point { place, offset }: Point) -> Result<()> {
+        check_trim(place, offset, self.state.partition(place)?.stable())?;
+        self.raise_start(place, offset);
+        Ok(())
+    }
+
+    /// Hides the records below `start`. Housekeeping then deletes the segments that hold nothing else.
+    pub fn raise_start(&mut self, place: Place, start: Offset) {
+        if self.state.partition(place).is_ok_and(|partition| partition.start < start) {
+            self.emit(Change::Trimmed(place, start));
+            self.suspects.insert(place, ());
+        }
+    }
+}
+
+pub(super) fn check_trim(place: Place, offset: Offset, stable: Offset) -> Result<()> {
+    if offset <= stable { Ok(()) } else { Err(Reason::PastStable.at(place).offset(offset).actual(stable.0)) }
+}
