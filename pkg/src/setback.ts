@@ -12,3 +12,8 @@ export class Setback extends Error {
     this.inDoubt = inDoubt;
   }
 }
+
+/** Goes by shape, since a storage may come from another copy of the package. */
+export function isSetback(thrown: unknown): thrown is Setback {
+  return thrown instanceof Error && "inDoubt" in thrown;
+}

@@ -5,7 +5,10 @@ import { transform } from "esbuild";
 
 /** `source` is the glue for the `bundler` target, which the wasm imports under the name `specifier`. */
 export async function factorySource(source: string, specifier: string): Promise<string> {
-  const { code } = await transform(source, { format: "iife", globalName: "glue" });
+  // The driver frees what it makes. A finalizer would call into an instance that has trapped, and throw where nothing
+  // can catch it.
+  const define = { FinalizationRegistry: "undefined" };
+  const { code } = await transform(source, { format: "iife", globalName: "glue", define, minifySyntax: true });
   return `export async function instantiate(module) {
 ${code}
 const { exports } = await WebAssembly.instantiate(module, { ${JSON.stringify(specifier)}: glue });

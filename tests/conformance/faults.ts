@@ -59,7 +59,8 @@ export class Faults {
         return store.lossy || faults.deaf;
       },
       relaxed: store.relaxed,
-      needsReserve: store.needsReserve,
+      // At its capacity, this store refuses even the frame of a trim.
+      needsReserve: true,
       locks: store.locks,
     };
   }

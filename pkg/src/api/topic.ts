@@ -1,0 +1,102 @@
+import type { PublishOptions, Receipt } from "./producer.js";
+
+/** Turns a topic's values into bytes and back. It never sees a tombstone. */
+export interface Codec<V> {
+  /** A string is stored as UTF-8. */
+  encode(value: V): Uint8Array | string;
+  decode(bytes: Uint8Array<ArrayBuffer>): V;
+}
+
+export interface TopicOptions<V> {
+  /** With `false`, a topic that does not exist gives UNKNOWN_TOPIC. Default: `true`. */
+  create?: boolean | undefined;
+  /** From 1 to 1,024, and fixed once the topic exists. Default: 1. */
+  partitions?: number | undefined;
+  /** Not stored: each handle chooses its own. Default: `json`. */
+  codec?: Codec<V> | undefined;
+  /** Default: keep everything, which `{}` restores. */
+  retention?: Retention | undefined;
+  /** Keeps only the newest record of each key. A tombstone stays for `tombstoneMs`, a day by default. */
+  compact?: boolean | { tombstoneMs?: number | undefined } | undefined;
+}
+
+export interface Retention {
+  /** Drops records this long after they were appended. */
+  ms?: number | undefined;
+  /** Drops a partition's oldest records once it holds more than this. */
+  bytes?: number | undefined;
+  /** Keeps a record until each of these groups has committed it. With no `ms` or `bytes`, it is dropped then. */
+  consumedBy?: string[] | undefined;
+}
+
+export interface NewRecord<V> {
+  key?: string | Uint8Array | null | undefined;
+  /** `null` is a tombstone, whatever the codec. Type the topic as `V | null` to write one. */
+  value: V;
+  headers?: Record<string, string | Uint8Array> | undefined;
+  /** Milliseconds since 1970. Default: the time of the append. */
+  timestamp?: number | undefined;
+}
+
+export interface LogRecord<V> {
+  topic: string;
+  partition: number;
+  offset: number;
+  timestamp: number;
+  key: string | null;
+  value: V;
+  headers: Record<string, string>;
+  /** The record as it is stored, for keys and headers that are not text. */
+  readonly raw: { key: Uint8Array | null; value: Uint8Array | null; headers: [string, Uint8Array | null][] };
+}
+
+export interface Bounds {
+  /** The first offset that is kept. */
+  start: number;
+  /** The first offset of the oldest open transaction, or `end`. A read_committed reader stops here. */
+  stable: number;
+  /** The next offset to be written. */
+  end: number;
+}
+
+export interface Topic<V> {
+  readonly name: string;
+  /** Unique in the world, and new each time the topic or its log is created. Keep it beside any offset you store. */
+  readonly id: string;
+  readonly partitions: number;
+  /** Appends records to one partition through the handle's own producer, which cannot be fenced. */
+  publish(records: NewRecord<V> | NewRecord<V>[], options?: PublishOptions): Promise<Receipt>;
+  /** A reader of one partition. It starts, and checks its options, when it is first iterated. */
+  read(options?: ReadOptions): Reader<V>;
+  offsets(partition?: number): Promise<Bounds>;
+  /** The partition that Kafka's default partitioner gives this key. */
+  partitionFor(key: string | Uint8Array): number;
+  /** Drops the records below `offset`, even those that retention would keep. */
+  trim(offset: number, partition?: number): Promise<void>;
+}
+
+export type Isolation = "read_committed" | "read_uncommitted";
+
+/** An offset, an end of the partition, or the first record with this timestamp or a later one. */
+export type Position = number | "start" | "end" | { timestamp: number };
+
+export interface ReadOptions {
+  /** Needed if the topic has more than one. */
+  partition?: number | undefined;
+  /** An offset outside the partition gives OFFSET_OUT_OF_RANGE. Default: "start". */
+  from?: Position | undefined;
+  /** Waits for new records at the end, until the log closes or `signal` aborts. */
+  follow?: boolean | undefined;
+  /** Default: "read_committed". */
+  isolation?: Isolation | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** Iterating again goes on from `position`. */
+export interface Reader<V> extends AsyncIterable<LogRecord<V>> {
+  /** The same records in arrays, which is the fastest way to read. */
+  batches(): AsyncIterable<LogRecord<V>[]>;
+  toArray(): Promise<LogRecord<V>[]>;
+  /** After the last record yielded. Once the reader has ended or is waiting, it is the `expectedOffset` to use. */
+  readonly position: number;
+}

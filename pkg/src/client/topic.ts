@@ -1,0 +1,97 @@
+import type { PublishOptions, Receipt } from "../api/producer.js";
+import type { Bounds, Codec, NewRecord, Reader, ReadOptions, Topic } from "../api/topic.js";
+import { errorOf } from "../backend.js";
+import * as check from "../check.js";
+import { LogError } from "../error.js";
+import type { TopicSpec, TopicStatus } from "../protocol.js";
+import { json } from "../records/codecs.js";
+import type { Link } from "./link.js";
+import type { Publisher } from "./publisher.js";
+import { PartitionReader } from "./reader.js";
+import { Target } from "./target.js";
+
+const MOST_PARTITIONS = 1024;
+
+export class TopicHandle<V> extends Target<V> implements Topic<V> {
+  readonly #publisher: Publisher;
+
+  constructor(link: Link, publisher: Publisher, name: string, ready: [number, number], codec: Codec<V>) {
+    super(link, name, ready, codec);
+    this.#publisher = publisher;
+  }
+
+  /** That of the handle's own producer. */
+  get publisher(): Publisher {
+    return this.#publisher;
+  }
+
+  publish(records: NewRecord<V> | NewRecord<V>[], options?: PublishOptions): Promise<Receipt> {
+    return this.#publisher.publish(this, records, options);
+  }
+
+  read(options?: ReadOptions): Reader<V> {
+    return new PartitionReader(this, options);
+  }
+
+  async offsets(partition?: number): Promise<Bounds> {
+    return this.link.ask({ offsets: this.place(partition) });
+  }
+
+  async trim(offset: number, partition?: number): Promise<void> {
+    await this.link.call({ trim: { place: this.place(partition), offset: check.whole(offset, "The offset") } });
+  }
+
+  /** The same creation of the topic, through another codec. */
+  as<W>(codec: Codec<W>): TopicHandle<W> {
+    return new TopicHandle(this.link, this.#publisher, this.name, [this.number, this.partitions], codec);
+  }
+}
+
+export async function openTopic<V>(
+  link: Link,
+  publisher: Publisher,
+  name: unknown,
+  options: unknown,
+): Promise<Topic<V>> {
+  const { spec, codec } = specOf(check.name(name, "A topic's name"), options);
+  link.checkOpen();
+  try {
+    // The topic may be one that a queued call deletes.
+    await link.session.drained();
+    let status: TopicStatus = await link.ask({ topic: spec });
+    while (typeof status === "string") {
+      status = (await link.call(status === "missing" ? { createTopic: spec } : { configureTopic: spec })).topic;
+    }
+    return new TopicHandle(link, publisher, spec.name, status.ready, codec as Codec<V>);
+  } catch (error) {
+    if (!(error instanceof LogError) || (error.code !== "UNKNOWN_TOPIC" && error.code !== "INVALID_ARGUMENT"))
+      throw error;
+    const { code, message, expected, actual } = error;
+    throw errorOf({ code, message, details: expected && actual ? { expected, actual } : {} }, spec.name);
+  }
+}
+
+function specOf(name: string, options: unknown): { spec: TopicSpec; codec: Codec<unknown> } {
+  const isCodec = (value: unknown) => {
+    const { encode, decode } = (value ?? {}) as Partial<Codec<unknown>>;
+    return typeof encode === "function" && typeof decode === "function";
+  };
+  const isCount = (value: unknown) => Number.isInteger(value) && Number(value) > 0 && Number(value) <= MOST_PARTITIONS;
+  const { create, partitions, codec, retention, compact } = check.options(options, "The options of a topic", {
+    create: check.flag,
+    partitions: check.only<number>("a whole number from 1 to 1,024", isCount),
+    codec: check.only<Codec<unknown>>("an object with encode and decode", isCodec),
+    retention: (value, name) =>
+      check.options(value, name, { ms: check.amount, bytes: check.amount, consumedBy: check.listOf(check.name) }),
+    compact: (value, name) =>
+      typeof value === "boolean" ? value : check.options(value, name, { tombstoneMs: check.amount }),
+  });
+  const spec: TopicSpec = {
+    name,
+    mustExist: create === false,
+    partitions,
+    retention: retention && { consumedBy: [], ...retention },
+    ...(typeof compact === "object" ? { compact: true, ...compact } : { compact }),
+  };
+  return { spec, codec: codec ?? json };
+}

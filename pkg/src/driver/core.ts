@@ -1,0 +1,160 @@
+// One wasm instance on one store: runs the core inside storage transactions, in the order that src/engine.rs gives.
+
+import type { Bindings, Engine, Fetch, Round, Sink } from "../../wasm/glue.js";
+import { Refusal } from "../backend.js";
+import { closed, hasCode, LogError, messageOf } from "../error.js";
+import type { Commit, Report } from "../protocol.js";
+import type { Program, Read, Row, Store, Write } from "../storage/store.js";
+import { Turns } from "../timing.js";
+
+/** A Blob can fail to read because its connection was dropped. Only one that keeps failing is damage. */
+const BLOB_ATTEMPTS = 3;
+
+/** Part of a transaction: it yields reads, and is resumed with their rows. */
+export type Steps<T> = Generator<Read[], T, Row[][]>;
+
+/** Decides a write. `full` says that the store has just refused it for lack of room. */
+export type Decision<T> = (engine: Engine, sink: Sink, full: boolean) => Steps<[T, Commit]>;
+
+export interface CoreListener {
+  committed(commit: Commit): void;
+  trapped(): void;
+}
+
+export class Core {
+  readonly store: Store;
+  /** The newest frame that is known to be stored. */
+  frame = 0;
+  readonly #engine: Engine;
+  readonly #listener: CoreListener;
+  readonly #turns = new Turns();
+  /** Why the engine may not be used again. After a trap its later errors would only hide the first. */
+  #failure: LogError | undefined;
+
+  constructor(bindings: Bindings, store: Store, listener: CoreListener) {
+    this.store = store;
+    this.#engine = new bindings.Engine(store.needsReserve);
+    this.#listener = listener;
+  }
+
+  /** Every call into wasm goes through here. */
+  use<T>(work: (engine: Engine) => T): T {
+    if (this.#failure) throw this.#failure;
+    try {
+      return work(this.#engine);
+    } catch (thrown) {
+      if (thrown instanceof LogError) throw thrown;
+      if (!(thrown instanceof Error)) throw new Refusal(thrown as Report);
+      const message = `The engine has stopped (${messageOf(thrown)}). What is stored is intact: open the log again.`;
+      this.#failure = new LogError("INTERNAL", message, { cause: thrown });
+      this.#listener.trapped();
+      throw this.#failure;
+    }
+  }
+
+  /** Gives back the memory of an object of the engine's, if there still is an engine. */
+  free(object: Fetch | Round | undefined): void {
+    if (!this.#failure) this.use(() => object?.free());
+  }
+
+  /** Runs `look` on the state as it is stored now. */
+  read<T>(look: (engine: Engine) => T): Promise<T> {
+    return this.#turns.take(() => this.#transact("read", (engine) => just(look(engine))));
+  }
+
+  /** Starts a scan and feeds it its segments. The caller frees what `start` gives, whatever happens. */
+  async scan(start: (engine: Engine) => Fetch | Round): Promise<void> {
+    for (let attempt = 1; ; attempt++) {
+      const [scanner, rows] = await this.#turns.take(() => this.#transact("read", (engine) => find(start(engine))));
+      const values = rows.some((row) => row instanceof Blob) ? await Promise.all(rows.map(unwrap)) : rows;
+      if (values.includes(undefined) && attempt < BLOB_ATTEMPTS) continue;
+      for (const value of values) this.use(() => scanner.feed(value instanceof Uint8Array ? value : new Uint8Array()));
+      return;
+    }
+  }
+
+  /** Stores what `decide` decides. On a full store it tries again with less, and then with the reserve given up. */
+  write<T>(decide: Decision<T>): Promise<T> {
+    const attempt = async (full: boolean) => {
+      const [[result, commit], stored] = await this.#transact("write", function* (engine, sink, writes) {
+        return [yield* decide(engine, sink, full), writes.length > 0] as const;
+      });
+      if (stored) this.#listener.committed(commit);
+      return result;
+    };
+    const ifFull = (next: () => Promise<T>) => (error: unknown) =>
+      hasCode(error, "QUOTA_EXCEEDED") ? next() : Promise.reject(error);
+    const lastResort = async () => {
+      await this.#transact("write", (engine, sink) => just(engine.spendReserve(sink)));
+      return attempt(true);
+    };
+    return this.#turns.take(() => attempt(false).catch(ifFull(() => attempt(true).catch(ifFull(lastResort)))));
+  }
+
+  close(): Promise<void> {
+    return this.#turns.take(() => {
+      this.#failure ??= closed("log");
+      this.store.close();
+    });
+  }
+
+  async #transact<T>(
+    mode: "read" | "write",
+    body: (engine: Engine, sink: Sink, writes: Write[]) => Steps<T>,
+  ): Promise<T> {
+    const writes: Write[] = [];
+    const sink: Sink = {
+      put: (key, value, bulk) => void writes.push({ key, value: value.slice(), bulk }),
+      delete: (from, to) => void writes.push({ from, to }),
+    };
+    let result: T | undefined;
+    let frame = this.frame;
+    function* program(engine: Engine): Program {
+      while (!engine.absorb(yield engine.reads()));
+      result = yield* body(engine, sink, writes);
+      frame = engine.frame();
+      return writes;
+    }
+    try {
+      await this.store.transact(mode, this.#guarded(this.use(program)));
+    } catch (error) {
+      if (mode === "write" && !this.#failure) this.use((engine) => engine.doubt());
+      throw error;
+    }
+    this.frame = frame;
+    return result as T;
+  }
+
+  *#guarded(program: Program): Program {
+    let step = this.use(() => program.next());
+    while (!step.done) {
+      const rows = yield step.value;
+      step = this.use(() => program.next(rows));
+    }
+    return step.value;
+  }
+}
+
+/** Steps that read nothing. */
+// biome-ignore lint/correctness/useYield: that is the point
+export function* just<T>(result: T): Steps<T> {
+  return result;
+}
+
+export function* rowsOf(reads: Read[]): Steps<Row[][]> {
+  return reads.length > 0 ? yield reads : [];
+}
+
+function* find(scanner: Fetch | Round): Steps<[Fetch | Round, (Row | undefined)[]]> {
+  const index = yield* rowsOf(scanner.indexReads());
+  const segments = yield* rowsOf(index.length > 0 ? scanner.choose(index) : []);
+  return [scanner, segments.map(([row]) => row ?? new Uint8Array())];
+}
+
+async function unwrap(row: Row | undefined): Promise<Row | undefined> {
+  if (!(row instanceof Blob)) return row;
+  return row.arrayBuffer().then(
+    (buffer) => new Uint8Array(buffer),
+    () => undefined,
+  );
+}

@@ -1,0 +1,64 @@
+import type { Codec } from "../api/topic.js";
+import { describe, isBytes, mustBe, tagOf } from "../check.js";
+import { invalid, messageOf } from "../error.js";
+import { decodeStrictly } from "./utf8.js";
+
+/** JSON text. It refuses, at any depth, what JSON would lose: Map, Set, typed arrays, NaN, the infinities, functions. */
+// biome-ignore lint/suspicious/noExplicitAny: it has to suit a topic of any type
+export const json: Codec<any> = {
+  encode(value) {
+    let encoded: string;
+    try {
+      encoded = JSON.stringify(value);
+    } catch (cause) {
+      throw invalid(`The value cannot be written as JSON (${messageOf(cause)}). Change it, or the codec.`, cause);
+    }
+    // Only now is the value known to have no cycle.
+    refuseLosses(value);
+    return encoded;
+  },
+  decode: (bytes) => JSON.parse(decodeStrictly(bytes)),
+};
+
+/** Strings, as UTF-8. */
+export const text: Codec<string> = {
+  encode(value) {
+    if (typeof value === "string") return value;
+    throw mustBe("A value for the text codec", "a string", value);
+  },
+  decode: decodeStrictly,
+};
+
+/** Bytes, as they are. */
+export const bytes: Codec<Uint8Array<ArrayBuffer>> = {
+  encode(value) {
+    if (isBytes(value)) return value;
+    throw mustBe("A value for the bytes codec", "a Uint8Array", value);
+  },
+  decode: (value) => value,
+};
+
+function refuseLosses(value: unknown): void {
+  if (typeof value === "string" || typeof value === "boolean" || value === null || Number.isFinite(value)) return;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) refuseLosses(value[index]);
+    return;
+  }
+  if (typeof value !== "object" || ArrayBuffer.isView(value)) throw lost(value);
+  const fields = value as Record<string, unknown>;
+  if (typeof fields.toJSON === "function") {
+    // It has chosen its own form. Only an invalid Date chooses to be nothing.
+    if (tagOf(value) === "Date" && Number.isNaN(Number(value))) throw lost(value);
+    return;
+  }
+  if (fields.constructor !== Object && tagOf(value) !== "Object") throw lost(value);
+  for (const key in fields) {
+    const field = fields[key];
+    // A field that is undefined reads back as undefined.
+    if (typeof field !== "string" && field !== undefined) refuseLosses(field);
+  }
+}
+
+function lost(value: unknown): Error {
+  return invalid(`The value holds ${describe(value)}, which JSON would lose. Convert it, or use another codec.`);
+}

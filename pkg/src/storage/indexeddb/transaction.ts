@@ -1,0 +1,152 @@
+// One program, run in one IndexedDB transaction.
+
+import { LogError } from "../../error.js";
+import { Setback } from "../../setback.js";
+import { after } from "../../timing.js";
+import type { Program, Read, Row, Write } from "../store.js";
+import { unavailable } from "./database.js";
+
+/** Long enough for the largest write on a slow disk, behind those of other tabs. */
+const DEADLINE_MS = 20_000;
+/**
+ * Bulk values of this size go in Blobs. Chromium gives a deleted Blob's space back at once, even on a full disk, and
+ * an inline value's only much later. A file for each small value would cost more than it saves.
+ */
+const BLOB_BYTES = 16 << 10;
+
+/** What a connection has learned of its browser. */
+export interface Abilities {
+  /** Safari's private windows refuse them. */
+  blobs: boolean;
+}
+
+export class Attempt {
+  readonly done: Promise<void>;
+  readonly #transaction: IDBTransaction;
+  readonly #store: IDBObjectStore;
+  readonly #program: Program;
+  readonly #abilities: Abilities;
+  #settle!: (failure?: unknown) => void;
+  #isOver = false;
+  /** The writes have been handed over, so that only `complete` or a refusal for lack of room says what happened. */
+  #isCommitting = false;
+  #hasBlobs = false;
+
+  constructor(store: IDBObjectStore, program: Program, abilities: Abilities) {
+    this.#transaction = store.transaction;
+    this.#store = store;
+    this.#program = program;
+    this.#abilities = abilities;
+    const cancel = after(DEADLINE_MS, () => this.#fail("the transaction did not end in time"));
+    this.done = new Promise((resolve, reject) => {
+      this.#settle = (failure) => {
+        this.#isOver = true;
+        cancel();
+        if (failure) reject(failure);
+        else resolve();
+      };
+    });
+    this.#transaction.oncomplete = () =>
+      this.#isCommitting ? this.#settle() : this.#fail("the transaction ended early");
+    this.#transaction.onabort = () => this.#aborted(this.#transaction.error);
+    this.#step([]);
+  }
+
+  /** Lets go of the database's lock. A commit that is under way needs nothing more from this tab. */
+  interrupt(): void {
+    if (!this.#isCommitting) this.#fail("the page was frozen");
+  }
+
+  #step(rows: Row[][]): void {
+    if (this.#isOver) return;
+    let step: ReturnType<Program["next"]>;
+    try {
+      step = this.#program.next(rows);
+    } catch (refusal) {
+      this.#abandon(refusal);
+      return;
+    }
+    try {
+      if (step.done) this.#commit(step.value);
+      else this.#read(step.value);
+    } catch (cause) {
+      this.#fail(cause);
+    }
+  }
+
+  #read(reads: Read[]): void {
+    const rows: Row[][] = reads.map(() => []);
+    let pending = 0;
+    for (const [index, { from, to, limit, keys }] of reads.entries()) {
+      if (from >= to) continue;
+      const request = this.#store[keys ? "getAllKeys" : "getAll"](rangeOf(from, to), limit);
+      const answer = (answer: Row[]) => {
+        rows[index] = answer;
+        if (--pending === 0) this.#step(rows);
+      };
+      pending++;
+      request.onsuccess = () => answer(request.result as Row[]);
+      request.onerror = (event) => {
+        // Chromium keeps a large value in a file, and says this when the file is gone for good.
+        if (request.error?.name !== "NotReadableError") return;
+        event.preventDefault();
+        answer([new Uint8Array()]);
+      };
+    }
+    if (pending === 0) this.#step(rows);
+  }
+
+  /** No read is pending here. With one, Chromium could report the commit before the read's result. */
+  #commit(writes: Write[]): void {
+    for (const write of writes) {
+      if (!("key" in write)) {
+        if (write.from < write.to) this.#store.delete(rangeOf(write.from, write.to));
+      } else if (!(write.bulk && write.value.length >= BLOB_BYTES && this.#putBlob(write.key, write.value))) {
+        this.#store.put(write.value, write.key);
+      }
+    }
+    this.#isCommitting = true;
+    this.#transaction.commit?.();
+    if (writes.length === 0) this.#settle();
+  }
+
+  #putBlob(key: string, value: Uint8Array<ArrayBuffer>): boolean {
+    if (!this.#abilities.blobs) return false;
+    try {
+      this.#store.put(new Blob([value]), key);
+      this.#hasBlobs = true;
+    } catch (error) {
+      if ((error as DOMException).name !== "DataCloneError") throw error;
+      this.#abilities.blobs = false;
+    }
+    return this.#abilities.blobs;
+  }
+
+  #aborted(cause: DOMException | null): void {
+    if (cause?.name === "QuotaExceededError") {
+      const message = "The browser's storage is full. Trim or delete a topic, or free some space, and try again.";
+      this.#settle(new LogError("QUOTA_EXCEEDED", message, { cause }));
+      return;
+    }
+    if (this.#hasBlobs && /blob/i.test(cause?.message ?? "")) this.#abilities.blobs = false;
+    this.#fail(cause ?? "the transaction was aborted");
+  }
+
+  #fail(cause: unknown): void {
+    this.#abandon(new Setback(unavailable(cause), this.#isCommitting));
+  }
+
+  #abandon(failure: unknown): void {
+    if (this.#isOver) return;
+    try {
+      this.#transaction.abort();
+    } catch {
+      // It has ended already, or is committing.
+    }
+    this.#settle(failure);
+  }
+}
+
+function rangeOf(from: string, to: string): IDBKeyRange {
+  return IDBKeyRange.bound(from, to, false, true);
+}

@@ -1,0 +1,49 @@
+// Waiting, and taking turns.
+
+/** A longer delay overflows `setTimeout`, which then fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export function ignore(): void {}
+
+/** Calls `action` after `ms`, unless the function that it returns is called first. For ever takes no timer. */
+export function after(ms: number, action: () => void): () => void {
+  if (ms === Number.POSITIVE_INFINITY) return ignore;
+  const timer = setTimeout(action, Math.min(ms, LONGEST_TIMER_MS));
+  return () => clearTimeout(timer);
+}
+
+/** Calls `action` once `signal` has aborted, unless the function that it returns is called first. */
+export function onAbort(signal: AbortSignal | undefined, action: () => void): () => void {
+  if (signal?.aborted) action();
+  signal?.addEventListener("abort", action);
+  return () => signal?.removeEventListener("abort", action);
+}
+
+/** Resolves after `ms`, or as soon as `signal` aborts. */
+export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  let cancels: (() => void)[] = [];
+  await new Promise<void>((wake) => {
+    cancels = [after(ms, wake), onAbort(signal, () => wake())];
+  });
+  for (const cancel of cancels) cancel();
+}
+
+/** Settles as `work` does, or rejects with the reason of `signal` if that aborts first. The work goes on. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const cancel = onAbort(signal, () => reject(signal.reason));
+    work.then(resolve, reject).finally(cancel);
+  });
+}
+
+/** Runs tasks one at a time, in the order in which they came. */
+export class Turns {
+  #last: Promise<unknown> = Promise.resolve();
+
+  take<T>(task: () => T | Promise<T>): Promise<T> {
+    const result = this.#last.then(task);
+    this.#last = result.then(ignore, ignore);
+    return result;
+  }
+}
