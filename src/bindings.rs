@@ -1,8 +1,10 @@
 //! The core as JavaScript sees it. Nothing is decided here, and nothing else knows wasm-bindgen.
 //!
-//! Records cross as packed buffers, and everything else through serde. A refusal is thrown as a plain [`Report`]; any
-//! other exception is a trap.
+//! Records cross as packed buffers. Requests and queries come in as postcard, which the core needs anyway: reading
+//! them as JavaScript objects would add a third to the download. Answers go out as objects. A refusal is thrown as a
+//! plain [`Report`]; any other exception is a trap.
 
+use crate::format::envelope;
 use crate::housekeeping;
 use crate::ids::Time;
 use crate::read::{self, Scanner};
@@ -56,8 +58,8 @@ fn to_js(value: &impl Serialize) -> JsValue {
     serde_wasm_bindgen::to_value(value).unwrap_or(JsValue::UNDEFINED)
 }
 
-fn from_js<T: DeserializeOwned>(value: JsValue) -> crate::Result<T> {
-    serde_wasm_bindgen::from_value(value).or(Err(Reason::Malformed.into()))
+fn decode<T: DeserializeOwned>(mut bytes: &[u8]) -> crate::Result<T> {
+    envelope::take(&mut bytes).ok().filter(|_| bytes.is_empty()).ok_or(Reason::Malformed.into())
 }
 
 fn time(now: f64) -> Time {
@@ -137,12 +139,12 @@ impl Engine {
         self.0.frame().0 as f64
     }
 
-    pub fn create(&self, log: JsValue, now: f64, mut sink: &HostSink) -> Thrown<()> {
-        self.0.create(from_js(log)?, time(now), &mut sink);
+    pub fn create(&self, log: &[u8], now: f64, mut sink: &HostSink) -> Thrown<()> {
+        self.0.create(decode(log)?, time(now), &mut sink);
         Ok(())
     }
 
-    /// Returns a response for each request, and the commit. A malformed request fails alone.
+    /// Returns a response for each request, and the commit.
     pub fn write(
         &mut self,
         requests: &Array,
@@ -152,25 +154,22 @@ impl Engine {
         mut sink: &HostSink,
     ) -> Thrown<Array> {
         let mut parsed = Vec::new();
-        let mut failures = Vec::new();
-        for (index, request) in (0..).zip(requests.iter()) {
-            failures.push(from_js(request).map(|request| parsed.push((request, bytes_of(&records.get(index))))).err());
+        for (request, records) in requests.iter().zip(records.iter()) {
+            parsed.push((decode(&bytes_of(&request))?, bytes_of(&records)));
         }
         let (responses, commit) = self.0.write(&parsed, time(now), room(full), &mut sink)?;
-        let mut responses = responses.into_iter();
-        let responses =
-            failures.into_iter().filter_map(|failure| failure.map(Response::Refused).or_else(|| responses.next()));
-        let responses: Array = responses.map(|response| to_js(&with_reports(response))).collect();
+        let responses: Array = responses.into_iter().map(|response| to_js(&with_reports(response))).collect();
         Ok(Array::of2(&responses, &to_js(&commit)))
     }
 
-    /// Returns the answer and its watch.
-    pub fn ask(&self, session: JsValue, query: JsValue) -> Thrown<JsValue> {
-        Ok(to_js(&self.0.ask(from_js(session)?, &from_js(query)?)?))
+    /// Takes a session and its query. Returns the answer and its watch.
+    pub fn ask(&self, question: &[u8]) -> Thrown<JsValue> {
+        let (session, query) = decode(question)?;
+        Ok(to_js(&self.0.ask(session, &query)?))
     }
 
-    pub fn fetch(&self, query: JsValue) -> Thrown<Fetch> {
-        Ok(Fetch(self.0.fetch(&from_js(query)?)?))
+    pub fn fetch(&self, query: &[u8]) -> Thrown<Fetch> {
+        Ok(Fetch(self.0.fetch(&decode(query)?)?))
     }
 
     pub fn plan(&mut self, now: f64, thorough: bool) -> Option<Round> {

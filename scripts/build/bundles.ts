@@ -42,6 +42,8 @@ async function bundle(names: string[]): Promise<Files> {
     format: "esm",
     platform: "neutral",
     target: "es2022",
+    minify: true,
+    sourcemap: true,
     packages: "external",
     plugins: [wasmStaysAFile],
     write: false,

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { ask, run, runPackaged } from "../command.ts";
 import { Failure } from "../failure.mjs";
 import { provideWasmPack, WASM_TARGET } from "../setup/rust.ts";
@@ -54,8 +55,8 @@ async function compile({ name, features }: Variant, workspace: string): Promise<
     [`${name}.d.wasm.ts`, "declare const compiled: WebAssembly.Module;\nexport default compiled;\n"],
     ["glue.js", await factorySource(readFileSync(output("_bg.js"), "utf8"), `./${name}_bg.js`)],
     ["glue.d.ts", factoryDeclarations(readFileSync(output(".d.ts"), "utf8"))],
-    ["inline.js", `export const base64 = "${module.toString("base64")}";\n`],
-    ["inline.d.ts", "export const base64: string;\n"],
+    ["inline.js", `export const base64 = "${gzipSync(module, { level: 9, memLevel: 6 }).toString("base64")}";\n`],
+    ["inline.d.ts", "/** The wasm, gzipped. */\nexport const base64: string;\n"],
   ]);
 }
 

@@ -13,7 +13,6 @@ use crate::{Isolation, Reason, Result};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct FetchQuery {
     pub place: Place,
     pub want: Want,
@@ -28,7 +27,6 @@ pub struct FetchQuery {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub enum Want {
     /// Packed as [`Outgoing`].
     Records,

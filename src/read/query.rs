@@ -9,7 +9,6 @@ use crate::{Isolation, Reason, Result};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub enum Query {
     Topic(TopicSpec),
     Offsets(Place),

@@ -1,4 +1,5 @@
-//! What a session asks for, and what it is told. `pkg/src/protocol.ts` has the same shapes.
+//! What a session asks for, and what it is told. `pkg/src/protocol.ts` has the same shapes, and
+//! `pkg/src/driver/schema.ts` the same order of fields and variants.
 
 use super::{TopicSpec, TopicStatus};
 use crate::ids::*;
@@ -18,7 +19,6 @@ pub struct Request {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub enum Call {
     CreateTopic(TopicSpec),
     ConfigureTopic(TopicSpec),
@@ -75,7 +75,6 @@ pub struct Within {
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub enum Writer {
     /// The session itself, which needs no identity: it cannot be fenced and has no transactions.
     #[default]
@@ -94,7 +93,6 @@ pub struct Publish {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Write {
     pub place: Place,
     /// Of its packed records.
@@ -130,7 +128,6 @@ pub struct OpenProducer {
 
 /// Joins a group if need be, lets go of what is owed to others, and claims what is free in the member's share.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Join {
     pub group: String,
     pub member: MemberId,

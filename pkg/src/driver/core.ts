@@ -30,6 +30,8 @@ export class Core {
   readonly #turns = new Turns();
   /** Why the engine may not be used again. After a trap its later errors would only hide the first. */
   #failure: LogError | undefined;
+  /** The engine's state may include a write that was not stored. */
+  #isAhead = false;
 
   constructor(bindings: Bindings, store: Store, listener: CoreListener) {
     this.store = store;
@@ -115,10 +117,13 @@ export class Core {
       frame = engine.frame();
       return writes;
     }
+    if (this.#isAhead) this.use((engine) => engine.doubt());
+    this.#isAhead = false;
     try {
       await this.store.transact(mode, this.#guarded(this.use(program)));
     } catch (error) {
-      if (mode === "write" && !this.#failure) this.use((engine) => engine.doubt());
+      // The engine is told later. If it trapped now, that would take the place of an error that may mean doubt.
+      this.#isAhead ||= mode === "write";
       throw error;
     }
     this.frame = frame;

@@ -10,6 +10,8 @@ import { Changes } from "./changes.js";
 import { Core, just } from "./core.js";
 import { Housekeeper } from "./housekeeper.js";
 import { Locks } from "./locks.js";
+import { encode } from "./postcard.js";
+import * as schema from "./schema.js";
 
 /** The pauses between attempts on a store that is failing. */
 const RETRY_PAUSES_MS = [0, 20, 80, 200, 400, 800];
@@ -23,7 +25,7 @@ const COMMIT_BYTES = 4 << 20;
 
 /** Requests that go into one commit. More can join until the commit is decided. */
 interface Group {
-  requests: wire.Request[];
+  requests: Uint8Array[];
   records: Uint8Array[];
   bytes: number;
   responses: Promise<wire.Response[]>;
@@ -69,7 +71,7 @@ export class Driver implements Backend {
     let log = await this.#core.read((engine) => engine.log());
     while (!log) {
       await this.#core.write((engine, sink) =>
-        just([engine.create(randomToken(), this.#now(), sink), { frame: 0, ousted: false }]),
+        just([engine.create(encode(schema.token, randomToken()), this.#now(), sink), { frame: 0, ousted: false }]),
       );
       log = await this.#core.read((engine) => engine.log());
     }
@@ -77,26 +79,28 @@ export class Driver implements Backend {
   }
 
   async send(request: wire.Request, records: Uint8Array): Promise<wire.Response> {
+    const encoded = encode(schema.request, request);
     if (!this.#group || this.#group.bytes + records.length > COMMIT_BYTES) this.#group = this.#newGroup();
     const group = this.#group;
-    const index = group.requests.push(request) - 1;
+    const index = group.requests.push(encoded) - 1;
     group.records.push(records);
     group.bytes += records.length;
     return (await group.responses)[index] as wire.Response;
   }
 
-  ask<Q extends wire.Query>(session: wire.Token, query: Q, wait?: AbortSignal): Promise<wire.Answer<Q>> {
-    return this.#observe(() => this.#core.read((engine) => engine.ask(session, query)), wait);
+  async ask<Q extends wire.Query>(session: wire.Token, query: Q, wait?: AbortSignal): Promise<wire.Answer<Q>> {
+    const question = encode(schema.question, [session, query]);
+    return this.#observe(() => this.#core.read((engine) => engine.ask(question)), wait);
   }
 
-  fetch(query: wire.FetchQuery, wait?: AbortSignal): Promise<wire.Fetched> {
-    return this.#observe(() => this.#fetch(query), wait);
+  async fetch(query: wire.FetchQuery, wait?: AbortSignal): Promise<wire.Fetched> {
+    const encoded = encode(schema.fetchQuery, query);
+    return this.#observe(() => this.#fetch(encoded), wait);
   }
 
   async maintain(): Promise<number | undefined> {
-    const [, { locks }] = await this.#core.read<[unknown, wire.Watch]>((engine) =>
-      engine.ask([0, 0, 0, 0], "inventory"),
-    );
+    const question = encode(schema.question, [randomToken(), "inventory"]);
+    const [, { locks }] = await this.#core.read<[unknown, wire.Watch]>((engine) => engine.ask(question));
     await this.#sweep(await this.#locks.free(locks));
     await this.#housekeeper.finish();
     return this.nextDueAt();
@@ -122,7 +126,7 @@ export class Driver implements Backend {
   }
 
   #newGroup(): Group {
-    const [requests, records]: [wire.Request[], Uint8Array[]] = [[], []];
+    const [requests, records]: [Uint8Array[], Uint8Array[]] = [[], []];
     const seal = () => {
       if (this.#group?.requests === requests) this.#group = undefined;
     };
@@ -138,7 +142,7 @@ export class Driver implements Backend {
     return { requests, records, bytes: 0, responses };
   }
 
-  async #fetch(query: wire.FetchQuery): Promise<[wire.Fetched, wire.Watch]> {
+  async #fetch(query: Uint8Array): Promise<[wire.Fetched, wire.Watch]> {
     const core = this.#core;
     let fetch: Fetch | undefined;
     try {

@@ -190,6 +190,11 @@ export const damage: Cases = {
     const { log, topic } = await scene.tab();
     const producer = await log.producer({ id: "writer" });
     for (const value of range(0, 2)) {
+      // Enough aborted transactions to fill a page.
+      for (const _ of range(0, value === 0 ? 32 : 0)) {
+        const small = await producer.begin();
+        await Promise.all([small.publish(topic, { value: "aborted" }), small.abort()]);
+      }
       const aborted = await producer.begin();
       await aborted.publish(topic, padded("aborted", 40 * KiB));
       await aborted.abort();
