@@ -6,10 +6,15 @@ import { type BrowserName, type FileServer, launch, serveFiles } from "../suppor
 
 export const BROWSERS = ["chromium", "firefox"] as const;
 
+const IMPORTS = {
+  fencelog: "/dist/index.js",
+  ...Object.fromEntries(["streams", "http", "kafka"].map((entry) => [`fencelog/${entry}`, `/dist/${entry}.js`])),
+};
+
 const ROUTES = {
   "/": {
     type: "text/html",
-    body: `<!doctype html><script type="importmap">{ "imports": { "fencelog": "/dist/index.js" } }</script>`,
+    body: `<!doctype html><script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>`,
   },
   "/dist/": new URL("../../pkg/dist/", import.meta.url),
   "/tests/": new URL("../", import.meta.url),

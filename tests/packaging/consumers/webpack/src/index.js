@@ -1,0 +1,10 @@
+import * as fencelog from "fencelog";
+import * as slim from "fencelog/slim";
+import { firstMessage, report } from "../report.js";
+import { roundTrip } from "../round-trip.js";
+
+report({
+  page: () => roundTrip(fencelog, "page"),
+  slim: () => roundTrip(slim, "slim", { wasm: new URL("fencelog/engine.wasm", import.meta.url) }),
+  worker: () => firstMessage(new Worker(new URL("./worker.js", import.meta.url))),
+});

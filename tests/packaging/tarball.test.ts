@@ -1,0 +1,91 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, relative } from "node:path";
+import { test } from "node:test";
+import { gzipSync } from "node:zlib";
+import { build } from "esbuild";
+import { root } from "../../scripts/paths.ts";
+import { Project, tarball } from "./project.ts";
+
+const project = await Project.create("types");
+const installed = project.path("node_modules/fencelog");
+const files = readdirSync(installed, { recursive: true, withFileTypes: true })
+  .filter((entry) => entry.isFile())
+  .map((entry) => relative(installed, join(entry.parentPath, entry.name)));
+
+/** The files that importing `specifier` loads. */
+async function loadedBy(specifier: string): Promise<Buffer[]> {
+  const options = { bundle: true, format: "esm", write: false, metafile: true } as const;
+  const { metafile } = await build({ absWorkingDir: project.folder, entryPoints: [specifier], ...options });
+  return Object.keys(metafile.inputs).map((path) => readFileSync(project.path(path)));
+}
+
+const gzippedSize = (contents: Buffer[]) => contents.reduce((sum, content) => sum + gzipSync(content).length, 0);
+const engine = readFileSync(join(installed, "pkg/wasm/engine.wasm"));
+
+test("the main entry, with its chunks and its wasm, is at most 130 kB gzipped", async (t) => {
+  const loaded = await loadedBy("fencelog");
+  t.diagnostic(`fencelog: ${gzippedSize(loaded)} bytes gzipped`);
+  assert.ok(
+    loaded.some((content) => content.includes(engine.toString("base64"))),
+    "the wasm was not counted",
+  );
+  assert.ok(gzippedSize(loaded) <= 130_000, `it is ${gzippedSize(loaded)} bytes`);
+});
+
+test("the slim entry does not load the inlined wasm", async (t) => {
+  const loaded = await loadedBy("fencelog/slim");
+  t.diagnostic(`fencelog/slim: ${gzippedSize(loaded)} bytes gzipped, and engine.wasm ${gzippedSize([engine])}`);
+  assert.ok(!loaded.some((content) => content.includes(engine.toString("base64"))));
+});
+
+test("the tarball holds the build, the README and the licences, and nothing else", () => {
+  const rest = files.filter((file) => !/^pkg\/(dist\/.*\.(js|d\.ts)|wasm\/.*\.wasm)$/.test(file));
+  assert.deepEqual(rest.sort(), ["LICENSE-APACHE", "LICENSE-MIT", "README.md", "package.json"]);
+});
+
+test("no file names a folder of the machine that built it", () => {
+  for (const file of files) {
+    const content = readFileSync(join(installed, file));
+    for (const folder of [`${root}/`, `${homedir()}/`, "/registry/src/"]) {
+      assert.ok(!content.includes(folder), `${file} names ${folder}`);
+    }
+  }
+});
+
+test("publint has no complaint", async () => {
+  assert.match(await project.run("publint", ["--strict", "--level=warning", await tarball()]), /All good/);
+});
+
+test("are-the-types-wrong finds nothing but that the package is an ES module", async () => {
+  const flags = ["--ignore-rules=cjs-resolves-to-esm", "--exclude-entrypoints=engine.wasm", "--no-definitely-typed"];
+  assert.match(await project.run("attw", [await tarball(), ...flags]), /No problems found/);
+});
+
+const COMPILERS = {
+  "TypeScript 5.7": join(import.meta.dirname, "tools/node_modules/typescript-5/bin/tsc"),
+  "the current TypeScript": join(root, "node_modules/typescript/bin/tsc"),
+};
+const SETTINGS = {
+  "a bundled app": ["--module", "esnext", "--moduleResolution", "bundler", "--lib", "es2022,dom"],
+  "a Node program": [
+    "--module",
+    "node16",
+    "--lib",
+    "es2022",
+    "--typeRoots",
+    join(root, "node_modules/@types"),
+    "--types",
+    "node",
+  ],
+};
+
+for (const [compiler, tsc] of Object.entries(COMPILERS)) {
+  for (const [kind, settings] of Object.entries(SETTINGS)) {
+    test(`the types accept good use and refuse bad use in ${kind}, under ${compiler}`, async () => {
+      const flags = ["--noEmit", "--strict", "--skipDefaultLibCheck", "--target", "es2022", ...settings];
+      assert.equal(await project.run("node", [tsc, ...flags, "usage.ts"]), "");
+    });
+  }
+}
