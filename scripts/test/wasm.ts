@@ -40,7 +40,8 @@ export async function testInBrowsers(): Promise<void> {
       "moz:firefoxOptions": { binary: firefox },
     }),
   );
-  await run("wasm-pack", ["test", "--mode=no-install", "--headless", ...drivers, ".", "--locked", "--test", "wasm"], {
+  const flags = ["--mode=no-install", "--headless", "--chrome", "--firefox", ...drivers];
+  await run("wasm-pack", ["test", ...flags, ".", "--locked", "--test", "wasm"], {
     env: { WASM_BINDGEN_TEST_WEBDRIVER_JSON: capabilities, WASM_BINDGEN_TEST_TIMEOUT: "120" },
   });
 }
