@@ -107,6 +107,7 @@ reasons! {
     RecordTooLarge = 50, TooLarge, "A record may take 8 MiB at most. Split it.";
     CallTooLarge = 51, TooLarge, "One call may carry 16 MiB at most. Split it, in a transaction if it must be atomic.";
     NotYours = 52, Unauthorized, "That producer or consumer belongs to another session. Open your own.";
+    Denied = 53, Unauthorized, "The server does not allow this call. Check your credentials.";
 
     // See to the storage.
     Full = 60, QuotaExceeded, "Storage is full. Trim or delete a topic, or free space elsewhere, and try again.";

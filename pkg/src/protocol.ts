@@ -38,7 +38,8 @@ export type Call =
   | { setOffset: [group: string, Point] }
   | { deleteGroup: string }
   | { released: number }
-  | "close";
+  | "close"
+  | { denied: Publish };
 
 export interface TopicSpec {
   name: string;
@@ -182,6 +183,7 @@ export interface Owned {
 export interface Description {
   storedBytes: number;
   topics: [id: number, name: string, Bounds[]][];
+  nextTopic: number;
   producers: [pid: number, epoch: number, id: string | undefined, inTransaction: boolean][];
   groups: [name: string, [Place, offset: number][]][];
   damage: Report | undefined;

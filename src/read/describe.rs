@@ -12,6 +12,8 @@ use serde::Serialize;
 pub struct Description {
     pub stored_bytes: u64,
     pub topics: Vec<(TopicId, String, Vec<Bounds>)>,
+    /// Any lower number that is not among `topics` is dead for good.
+    pub next_topic: TopicId,
     /// Each with its id, and whether it has a transaction open.
     pub producers: Vec<(Pid, Epoch, Option<String>, bool)>,
     pub groups: Vec<(String, Vec<(Place, Offset)>)>,
@@ -30,6 +32,7 @@ impl Description {
         let mut description = Self {
             stored_bytes: state.segment_bytes().saturating_add(journal.stored_bytes()),
             topics: Vec::new(),
+            next_topic: state.counters.next_topic,
             producers: Vec::new(),
             groups: Vec::new(),
             damage: journal.damage.clone().map(crate::Error::report),

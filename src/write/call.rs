@@ -48,6 +48,9 @@ pub enum Call {
     Released(LockId),
     /// Ends the session and all that it holds. Sent alone.
     Close,
+    /// Stands in for a call that a server does not allow, with that call's writes, so that the session remembers the
+    /// refusal as it does any outcome.
+    Denied(Publish),
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -144,7 +147,9 @@ impl Call {
     /// How much of the request's buffer is this call's.
     pub(super) fn length(&self) -> u64 {
         match self {
-            Self::Publish(publish) => publish.writes.iter().map(|write| u64::from(write.length)).sum(),
+            Self::Publish(publish) | Self::Denied(publish) => {
+                publish.writes.iter().map(|write| u64::from(write.length)).sum()
+            }
             Self::PublishFrom(publish) => publish.length.into(),
             _ => 0,
         }

@@ -25,6 +25,15 @@ impl Writer {
     }
 }
 
+impl Caller {
+    /// Dooms the conditional publishes that are queued behind those of `publish`.
+    pub(super) fn fail(&mut self, publish: &Publish) {
+        for write in publish.writes.iter().filter(|write| write.expected_offset.is_some()) {
+            self.failed.insert((publish.writer.pid(), write.place), ());
+        }
+    }
+}
+
 /// Counts the records of one call against its limits.
 #[derive(Default)]
 struct Tally {
@@ -56,11 +65,7 @@ fn split<'a>(writes: &'a [Write], mut records: &'a [u8]) -> impl Iterator<Item =
 impl Draft<'_> {
     /// Returns the offset of each write.
     pub(super) fn publish(&mut self, caller: &mut Caller, publish: &Publish, records: &[u8]) -> Result<Vec<Offset>> {
-        self.try_publish(caller, publish, records).inspect_err(|_| {
-            for write in publish.writes.iter().filter(|write| write.expected_offset.is_some()) {
-                caller.failed.insert((publish.writer.pid(), write.place), ());
-            }
-        })
+        self.try_publish(caller, publish, records).inspect_err(|_| caller.fail(publish))
     }
 
     fn try_publish(&mut self, caller: &mut Caller, publish: &Publish, records: &[u8]) -> Result<Vec<Offset>> {

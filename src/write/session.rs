@@ -84,6 +84,10 @@ impl Draft<'_> {
             Call::DeleteGroup(group) => self.delete_group(group),
             Call::Released(lock) => self.release(*lock),
             Call::Close => self.close(caller.session),
+            Call::Denied(publish) => {
+                caller.fail(publish);
+                return Err(Reason::Denied.into());
+            }
         }
         Ok(Outcome::Done)
     }

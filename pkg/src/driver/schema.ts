@@ -61,6 +61,7 @@ const call = variants<wire.Call>({
   deleteGroup: string,
   released: u53,
   close: null,
+  denied: publish,
 });
 
 export const request = struct<wire.Request>({
