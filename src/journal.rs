@@ -86,23 +86,28 @@ impl Journal {
         if rows_of(answers, 3).is_empty() {
             return Reason::LogReset.unless(self.log.is_none());
         }
-        self.load_checkpoint(state, rows_of(answers, 0))?;
 
         // The checkpoint's own frame has no changes. It is kept so that the journal is never empty.
         let frames = rows_of(answers, 1);
-        let mut next = self.frame;
-        let mut whole = !frames.is_empty();
-        for frame in frames {
-            match self.replay(state, frame, next) {
-                Ok(()) => next = next.plus(1),
-                Err(Unreadable::Newer { version }) => return Err(newer_format(version)),
-                Err(Unreadable::Damaged) => {
-                    whole = false;
-                    break;
+        let mut sound = frames.len();
+        let next = 'replay: loop {
+            *state = State::default();
+            self.load_checkpoint(state, rows_of(answers, 0))?;
+            let mut next = self.frame;
+            for (index, frame) in frames[..sound].iter().enumerate() {
+                match self.replay(state, frame, next) {
+                    Ok(()) => next = next.plus(1),
+                    Err(Unreadable::Newer { version }) => return Err(newer_format(version)),
+                    // Some of its changes may have been applied. A commit counts whole or not at all, so start again.
+                    Err(Unreadable::Damaged) => {
+                        sound = index;
+                        continue 'replay;
+                    }
                 }
             }
-        }
-        if !whole || self.frame < self.witnessed {
+            break next;
+        };
+        if frames.is_empty() || sound < frames.len() || self.frame < self.witnessed {
             self.damage = Some(Error::from(Reason::BadJournal).actual(next.0));
         }
         if self.damage.is_none() {
