@@ -65,7 +65,8 @@ pub struct Fetch {
 impl Fetch {
     pub(crate) fn start(state: &State, journal: &Journal, query: &FetchQuery) -> Result<Self> {
         let FetchQuery { place, want, isolation, .. } = *query;
-        let partition = state.partition(place)?;
+        // The topic may have been created in a frame that cannot be read.
+        let partition = state.partition(place).or_else(|missing| journal.check_whole().and(Err(missing)))?;
         let mut from = query.from.unwrap_or(partition.start);
         let until = partition.limit(isolation).min(query.until.unwrap_or(partition.end));
         if from >= until && want != Want::Check {
