@@ -124,13 +124,12 @@ impl Journal {
         let mut intact = None;
         for copy in copies {
             match envelope::open(Kind::Checkpoint, copy) {
-                Ok(body) => intact = Some(body),
+                Ok(body) => (intact, self.checkpoint_bytes) = (Some(body), copy.len()),
                 Err(Unreadable::Newer { version }) => return Err(newer_format(version)),
                 Err(Unreadable::Damaged) => {}
             }
         }
         let mut body = intact.ok_or(Reason::NoCheckpoint)?;
-        self.checkpoint_bytes = body.len();
         let header: Header = envelope::take(&mut body).or(Err(Reason::NoCheckpoint))?;
         Reason::LogReset.unless(*self.log.get_or_insert(header.log) == header.log)?;
         apply_all(state, body, header.now).or(Err(Reason::NoCheckpoint))?;

@@ -132,7 +132,10 @@ impl State {
             }
 
             Change::Member(group, id, Some(member)) => self.group_or_new(group).members.insert(id, member),
-            Change::Member(group, id, None) => drop(self.groups.get_mut(&group)?.members.remove(&id)),
+            Change::Member(group, id, None) => {
+                self.groups.get_mut(&group)?.members.remove(&id);
+                self.forget_empty_groups();
+            }
             Change::Cursor(group, place, cursor) => {
                 let group = self.group_or_new(group);
                 group.cursors.insert(place, cursor);
@@ -202,6 +205,12 @@ impl State {
         for group in self.groups.values_mut() {
             group.cursors.retain(|place, _| place.topic != id);
         }
+        self.forget_empty_groups();
+    }
+
+    /// A checkpoint has no way to name a group with no members and no offsets, so no handle may keep one.
+    fn forget_empty_groups(&mut self) {
+        self.groups.retain(|_, group| group.members.len() + group.cursors.len() > 0);
     }
 
     /// Starts or stops each group's stall clock for a partition whose readable records have changed.
