@@ -106,7 +106,7 @@ impl Summary {
     /// The entries of the stored segment.
     pub fn open<'a>(&self, value: &'a [u8]) -> Parsed<&'a [u8]> {
         let mut body = envelope::open(Kind::Segment, value).or(Err(Malformed))?;
-        require(envelope::take::<String>(&mut body)? == self.key())?;
+        require(envelope::take::<String>(&mut body)? == self.key() && body.len() as u64 == self.bytes)?;
         Ok(body)
     }
 }
