@@ -16,6 +16,7 @@ use crate::{Reason, Result};
 /// 2. Use the state: [`ask`](Self::ask) or [`fetch`](Self::fetch) in a read transaction, [`write`](Self::write) in a
 ///    read-write one, or a step of housekeeping.
 /// 3. Commit. Only then pass any response on. If a write transaction fails, or may have, call [`doubt`](Self::doubt).
+///    After an error from the engine, abort the transaction: the sink may hold part of a commit.
 ///
 /// The store's transaction is the only lock, so any number of engines can share a store with no leader.
 #[derive(Debug)]
@@ -71,7 +72,7 @@ impl Engine {
     ) -> Result<(Vec<Response>, Commit)> {
         let mut draft = self.draft(now, room, sink)?;
         let responses = requests.iter().map(|(request, records)| draft.answer(request, records)).collect();
-        Ok((responses, draft.finish()))
+        Ok((responses, draft.finish()?))
     }
 
     pub fn ask(&self, session: Token, query: &Query) -> Result<(Answer, Watch)> {
@@ -101,7 +102,7 @@ impl Engine {
     ) -> Result<Commit> {
         let mut draft = self.draft(now, room, sink)?;
         round.write(&mut draft, answers);
-        Ok(draft.finish())
+        draft.finish()
     }
 
     /// When time alone next makes a timeout or some housekeeping due.

@@ -7,6 +7,7 @@ use crate::journal::Journal;
 use crate::state::{Change, Counters, State};
 use crate::store::Sink;
 use crate::table::Table;
+use crate::{Error, Reason, Result};
 use serde::Serialize;
 
 /// A tail is written out as a segment when it reaches this size, even in the middle of a publish.
@@ -47,6 +48,8 @@ pub struct Draft<'a> {
     journaled: Table<Place, usize>,
     /// The partitions in which housekeeping may have new work.
     pub(super) suspects: &'a mut Table<Place, ()>,
+    /// Whether every change so far fitted the state. One that does not shows that nonsense was stored.
+    fits: bool,
     pub(super) has_records: bool,
     pub(super) has_segments: bool,
     pub(super) must_fold: bool,
@@ -72,6 +75,7 @@ impl<'a> Draft<'a> {
             changes: Vec::new(),
             journaled: Table::default(),
             suspects,
+            fits: true,
             has_records: false,
             has_segments: false,
             must_fold: false,
@@ -81,8 +85,7 @@ impl<'a> Draft<'a> {
 
     pub fn emit(&mut self, change: Change) {
         envelope::put(&mut self.changes, &change);
-        let applied = self.state.apply(change, self.now);
-        debug_assert!(applied.is_some(), "a decided change fits the state");
+        self.fits &= self.state.apply(change, self.now).is_some();
     }
 
     /// Moves a counter, and returns the counters as they were.
@@ -129,7 +132,12 @@ impl<'a> Draft<'a> {
     }
 
     /// Writes the frame, or a checkpoint in its place. A draft with no changes writes nothing.
-    pub fn finish(mut self) -> Commit {
+    pub fn finish(mut self) -> Result<Commit> {
+        if !self.fits {
+            // No handle could replay this frame, so whatever it acknowledged would be lost.
+            self.journal.doubt();
+            return Err(Error::from(Reason::BadJournal).actual(self.journal.frame.0));
+        }
         for (&place, &journaled) in std::mem::take(&mut self.journaled).iter() {
             let Ok(partition) = self.state.partition(place) else { continue };
             let fresh = &partition.tail[journaled..];
@@ -143,6 +151,6 @@ impl<'a> Draft<'a> {
         if !self.changes.is_empty() || self.must_fold {
             self.store();
         }
-        Commit { frame: self.journal.frame, ousted: self.ousted }
+        Ok(Commit { frame: self.journal.frame, ousted: self.ousted })
     }
 }
