@@ -148,7 +148,8 @@ export type Query =
   | { poll: { group: string; member: number; topics: number[]; held: Held[] } }
   | { backlog: [group: string, topics: number[], Isolation, fromEnd: boolean] }
   | "describe"
-  | "inventory";
+  | "inventory"
+  | { survey: { topics: number[]; group: string | undefined; seen: Extent[] } };
 
 interface Answers {
   topic: TopicStatus;
@@ -157,6 +158,7 @@ interface Answers {
   mirror: number | undefined;
   poll: Standing;
   backlog: [Place, from: number][];
+  survey: Extent[];
 }
 
 export type Answer<Q extends Query> = Q extends string ? Description : Answers[keyof Q & keyof Answers];
@@ -178,6 +180,12 @@ export interface Owned {
   generation: number;
   committed: number;
   limit: number;
+}
+
+export interface Extent {
+  start: number;
+  committed: number;
+  stable: number;
 }
 
 export interface Description {

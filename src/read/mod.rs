@@ -5,6 +5,7 @@ mod fetch;
 mod poll;
 mod query;
 mod scan;
+mod survey;
 mod watch;
 
 pub use describe::Description;
@@ -13,4 +14,5 @@ pub use poll::{Held, Owned, Poll, Standing};
 pub use query::{Answer, Bounds, Query};
 pub use scan::Scanner;
 pub(crate) use scan::{Flow, Goal, Scan, Window};
+pub use survey::{Extent, Survey};
 pub use watch::Watch;

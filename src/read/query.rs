@@ -1,6 +1,6 @@
 //! The questions that the state answers by itself.
 
-use super::{Description, Poll, Standing, Watch};
+use super::{Description, Extent, Poll, Standing, Survey, Watch};
 use crate::ids::{Offset, Place, Sequence, Token, TopicId};
 use crate::journal::Journal;
 use crate::state::State;
@@ -22,6 +22,7 @@ pub enum Query {
     Describe,
     /// As `Describe`, but of a damaged log too.
     Inventory,
+    Survey(Survey),
 }
 
 #[derive(Debug, Serialize)]
@@ -34,6 +35,7 @@ pub enum Answer {
     Poll(Standing),
     Backlog(Vec<(Place, Offset)>),
     Description(Description),
+    Survey(Vec<Extent>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -84,6 +86,7 @@ impl Query {
                 }
                 Answer::Backlog(backlog)
             }
+            Self::Survey(survey) => Answer::Survey(survey.answer(state, &mut watch)?),
             Self::Describe | Self::Inventory => Answer::Description(Description::of(state, journal, &mut watch)),
         };
         Ok((answer, watch))

@@ -73,6 +73,7 @@ export const request = struct<wire.Request>({
 });
 
 const held = struct<wire.Held>({ place, generation: u53, position: u53, busy: bool });
+const extent = struct<wire.Extent>({ start: u53, committed: u53, stable: u53 });
 
 const query = variants<wire.Query>({
   topic: topicSpec,
@@ -83,6 +84,7 @@ const query = variants<wire.Query>({
   backlog: tuple(string, list(u53), isolation, bool),
   describe: null,
   inventory: null,
+  survey: struct({ topics: list(u53), group: option(string), seen: list(extent) }),
 });
 
 export const question = tuple<[wire.Token, wire.Query]>(token, query);
