@@ -11,8 +11,9 @@
 //! | [`write`] | Deciding requests |
 //! | [`read`] | Answering queries and scanning records |
 //! | [`housekeeping`] | Retention and compaction, in bounded steps |
+//! | `kafka` | Reading the segment files of Kafka's brokers, with the feature of that name |
 
-#[cfg(target_arch = "wasm32")]
+#[cfg(all(target_arch = "wasm32", feature = "engine"))]
 mod bindings;
 mod engine;
 mod error;
@@ -20,6 +21,8 @@ pub mod format;
 pub mod housekeeping;
 pub mod ids;
 mod journal;
+#[cfg(feature = "kafka")]
+pub mod kafka;
 pub mod limits;
 pub mod read;
 mod state;

@@ -14,7 +14,10 @@ interface Variant {
   features: string[];
 }
 
-const VARIANTS: Variant[] = [{ name: "engine", folder: ".", features: [] }];
+const VARIANTS: Variant[] = [
+  { name: "engine", folder: ".", features: ["engine"] },
+  { name: "kafka", folder: "kafka", features: ["kafka"] },
+];
 
 export const wasm: Stage = {
   name: "wasm",
@@ -39,7 +42,7 @@ export const wasm: Stage = {
 
 async function compile({ name, features }: Variant, workspace: string): Promise<Files> {
   const flags = ["--mode=no-install", "--target=bundler", "--no-pack", "--no-opt", `--out-name=${name}`];
-  const cargoFlags = ["--locked", `--features=${features.join(",")}`];
+  const cargoFlags = ["--locked", "--no-default-features", `--features=${features.join(",")}`];
   await run("cargo", ["fetch", "--quiet", "--locked", "--target", WASM_TARGET], { aside: true });
   await run("wasm-pack", ["--log-level=error", "build", ...flags, "--out-dir", workspace, "--", ...cargoFlags], {
     env: { CARGO_ENCODED_RUSTFLAGS: pathRemappings().join("\x1f") },
