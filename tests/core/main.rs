@@ -1,0 +1,31 @@
+//! The rules of the core, each held by tests that drive a real [`fencelog::Engine`] over a store in memory.
+
+#![cfg(not(target_arch = "wasm32"))]
+
+mod calls;
+mod member;
+mod notation;
+#[path = "../rig/mod.rs"]
+mod rig;
+mod tab;
+
+mod compaction;
+mod conditions;
+mod damage;
+mod errors;
+mod format;
+mod full_store;
+mod identity;
+mod isolation;
+mod journal;
+mod limits;
+mod mirrors;
+mod nonsense;
+mod offsets;
+mod ownership;
+mod reading;
+mod retention;
+mod sequences;
+mod sessions;
+mod topics;
+mod transactions;

@@ -1,0 +1,83 @@
+//! A member of the group [`GROUP`], in a tab of its own.
+
+use crate::calls::nothing;
+use crate::tab::Tab;
+use fencelog::ids::{LockId, MemberId, Offset, Place};
+use fencelog::read::{Answer, Held, Poll, Query, Standing, Watch};
+use fencelog::write::{Call, Join};
+use fencelog::{Isolation, Progress};
+
+pub const GROUP: &str = "g";
+pub const STALL_MS: u64 = 50;
+
+pub struct Member {
+    pub tab: Tab,
+    pub terms: Join,
+}
+
+impl Member {
+    /// One that has not joined yet. Its lock has the same number as itself.
+    pub fn new(beside: &Tab, id: u64, place: Place) -> Self {
+        let terms = Join {
+            group: GROUP.into(),
+            member: MemberId(id),
+            topics: vec![place.topic],
+            from_end: false,
+            isolation: Isolation::ReadCommitted,
+            stall_ms: STALL_MS,
+            lock: Some(LockId(id)),
+            busy: Vec::new(),
+        };
+        Self { tab: beside.beside(), terms }
+    }
+
+    pub fn joined(beside: &Tab, id: u64, place: Place) -> Self {
+        let mut member = Self::new(beside, id, place);
+        member.join();
+        member
+    }
+
+    pub fn join(&mut self) {
+        self.tab.ok(Call::Join(self.terms.clone()));
+    }
+
+    pub fn poll(&mut self, held: &[Held]) -> (Standing, Watch) {
+        let Join { group, member, topics, .. } = self.terms.clone();
+        match self.tab.ask(Query::Poll(Poll { group, member, topics, held: held.into() })).unwrap() {
+            (Answer::Poll(standing), watch) => (standing, watch),
+            other => panic!("{other:?} is no standing"),
+        }
+    }
+
+    /// The numbers of the partitions that it owns.
+    pub fn owns(&mut self) -> Vec<u32> {
+        self.poll(&[]).0.owned.iter().map(|owned| owned.place.partition).collect()
+    }
+
+    /// Its report of having handled a partition that it owns, from the committed offset up to `offset`.
+    pub fn progress(&mut self, place: Place, offset: u64) -> Progress {
+        let owned = self.poll(&[]).0.owned.into_iter().find(|owned| owned.place == place).expect("it is the owner");
+        let Join { group, member, .. } = self.terms.clone();
+        Progress {
+            group,
+            member,
+            place,
+            generation: owned.generation,
+            expected: owned.committed,
+            offset: Offset(offset),
+        }
+    }
+
+    pub fn commit(&mut self, place: Place, offset: u64) {
+        let progress = self.progress(place, offset);
+        self.tab.ok(nothing().consuming(progress));
+    }
+}
+
+impl Tab {
+    /// The offset of [`GROUP`].
+    pub fn committed(&mut self, place: Place) -> Option<u64> {
+        let (_, offsets) = self.describe().groups.into_iter().find(|(name, _)| name == GROUP)?;
+        offsets.into_iter().find(|&(other, _)| other == place).map(|(_, offset)| offset.0)
+    }
+}

@@ -1,0 +1,334 @@
+//! A handle with one session, as a browser tab has. Tabs that are opened beside it share its store and its clock.
+
+use crate::calls::{self, LEASE, Order, all, publish, spec};
+use crate::notation::words;
+use crate::rig::{Host, Record, Sent, Store, unpack};
+use fencelog::housekeeping::{Next, Round};
+use fencelog::ids::{Place, RequestNumber, Time, Token};
+use fencelog::read::{Answer, Description, FetchQuery, Fetched, Query, Want, Watch};
+use fencelog::write::{Call, Claim, Commit, Notice, Outcome, Request, Response, Room};
+use fencelog::write::{TopicSpec, TopicStatus, Within};
+use fencelog::{Reason, Result};
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::Rc;
+
+pub const LOG: Token = Token([1, 2, 3, 4]);
+/// What the clock shows until a test sets it.
+pub const START_MS: u64 = 1000;
+
+/// What one fetch gave.
+type Chunk = (Fetched, Watch, Vec<u8>);
+
+struct Origin {
+    store: RefCell<Store>,
+    now: Cell<Time>,
+    /// Of the last tab to be opened.
+    session: Cell<[u32; 4]>,
+    needs_reserve: bool,
+}
+
+pub struct Tab {
+    origin: Rc<Origin>,
+    pub host: Host,
+    pub session: Token,
+    number: RequestNumber,
+    pub remote: bool,
+    pub room: Room,
+    /// Of the last write.
+    pub commit: Commit,
+    pub notices: Vec<Notice>,
+    pub puts: Vec<String>,
+}
+
+impl Tab {
+    pub fn new() -> Self {
+        Self::create(false)
+    }
+
+    pub fn create(needs_reserve: bool) -> Self {
+        let mut tab = Self::on(Store::default(), needs_reserve);
+        tab.open(LOG).unwrap();
+        tab
+    }
+
+    /// A new log with one topic of one partition.
+    pub fn with_topic() -> (Self, Place) {
+        let mut tab = Self::new();
+        let [place] = tab.topic("t");
+        (tab, place)
+    }
+
+    /// A tab that has not looked at the store yet.
+    pub fn on(store: Store, needs_reserve: bool) -> Self {
+        let now = Cell::new(Time(START_MS));
+        // Sessions must differ from those that the store already knows.
+        let session = Cell::new([0, store.0.len() as u32, 0, 0]);
+        Self::of(Rc::new(Origin { store: store.into(), now, session, needs_reserve }))
+    }
+
+    pub fn beside(&self) -> Self {
+        Self::of(self.origin.clone())
+    }
+
+    fn of(origin: Rc<Origin>) -> Self {
+        origin.session.update(|[tabs, store, ..]| [tabs + 1, store, 0, 0]);
+        Self {
+            host: Host::new(origin.needs_reserve),
+            session: Token(origin.session.get()),
+            origin,
+            number: RequestNumber(0),
+            remote: false,
+            room: Room::Plenty,
+            commit: Commit::default(),
+            notices: Vec::new(),
+            puts: Vec::new(),
+        }
+    }
+
+    pub fn open(&mut self, log: Token) -> Result<()> {
+        self.host.open(&mut self.origin.store.borrow_mut(), log, self.origin.now.get())
+    }
+
+    pub fn store(&self) -> RefMut<'_, Store> {
+        self.origin.store.borrow_mut()
+    }
+
+    pub fn now(&self) -> Time {
+        self.origin.now.get()
+    }
+
+    /// Sets the clock to this long after [`START_MS`].
+    pub fn at(&self, elapsed_ms: u64) {
+        self.origin.now.set(Time(START_MS + elapsed_ms));
+    }
+}
+
+/// Writing.
+impl Tab {
+    /// Numbers a request, without sending it.
+    pub fn request(&mut self, orders: impl IntoIterator<Item = Order>) -> Sent {
+        self.number = self.number.plus(1);
+        let (calls, records): (Vec<_>, Vec<_>) = orders.into_iter().map(|Order(call, records)| (call, records)).unzip();
+        let since = self.host.engine.frame();
+        (Request { session: self.session, number: self.number, since, remote: self.remote, calls }, records.concat())
+    }
+
+    pub fn write(&mut self, requests: &[Sent]) -> Result<Vec<Response>> {
+        let mut store = self.origin.store.borrow_mut();
+        let (responses, commit, writes) = self.host.write(&store, requests, self.origin.now.get(), self.room)?;
+        (self.commit, self.puts) = (commit, writes.puts().map(|(key, _)| key.into()).collect());
+        store.commit(writes);
+        Ok(responses)
+    }
+
+    /// Decides a request in a storage transaction that then fails.
+    pub fn write_in_vain(&mut self, sent: &Sent) {
+        let store = self.origin.store.borrow();
+        self.host.write(&store, std::slice::from_ref(sent), self.origin.now.get(), self.room).unwrap();
+        self.host.engine.doubt();
+    }
+
+    pub fn deliver(&mut self, sent: &Sent) -> Response {
+        self.write(std::slice::from_ref(sent)).unwrap().remove(0)
+    }
+
+    pub fn outcomes(&mut self, sent: &Sent) -> Vec<Result<Outcome>> {
+        match self.deliver(sent) {
+            Response::Answered(reply) => {
+                self.notices = reply.notices;
+                reply.outcomes
+            }
+            other => panic!("the request got {other:?}"),
+        }
+    }
+
+    pub fn send(&mut self, orders: impl IntoIterator<Item = Order>) -> Vec<Result<Outcome>> {
+        let sent = self.request(orders);
+        self.outcomes(&sent)
+    }
+
+    pub fn call(&mut self, order: impl Into<Order>) -> Result<Outcome> {
+        self.send([order.into()]).remove(0)
+    }
+
+    #[track_caller]
+    pub fn ok(&mut self, order: impl Into<Order>) -> Outcome {
+        self.call(order).unwrap()
+    }
+
+    #[track_caller]
+    pub fn refused(&mut self, order: impl Into<Order>) -> Reason {
+        self.call(order).unwrap_err().reason()
+    }
+
+    /// A commit with no requests, which ends whatever has run out.
+    pub fn sweep(&mut self) {
+        self.write(&[]).unwrap();
+    }
+
+    /// Folds the journal now, as deleting a topic does.
+    pub fn fold(&mut self) {
+        self.send([Call::CreateTopic(spec("fold")).into(), Call::DeleteTopic("fold".into()).into()]);
+    }
+
+    pub fn topic<const N: usize>(&mut self, name: &str) -> [Place; N] {
+        self.topic_like(spec(name))
+    }
+
+    pub fn topic_like<const N: usize>(&mut self, spec: TopicSpec) -> [Place; N] {
+        match self.ok(Call::CreateTopic(TopicSpec { partitions: Some(N as u32), ..spec })) {
+            Outcome::Topic(TopicStatus::Ready(topic, _)) => {
+                std::array::from_fn(|at| Place { topic, partition: at as u32 })
+            }
+            other => panic!("{other:?} is no topic"),
+        }
+    }
+
+    /// Publishes each word as a batch of its own, in a commit of its own.
+    pub fn append(&mut self, place: Place, words: &str) {
+        words.split_whitespace().for_each(|word| drop(self.ok(publish(place, word))));
+    }
+
+    /// Publishes one batch, and moves it into a segment.
+    pub fn segment(&mut self, place: Place, words: &str) {
+        self.ok(publish(place, words));
+        self.fold();
+    }
+
+    pub fn producer(&mut self, id: &str) -> Claim {
+        self.open_producer(Some(id))
+    }
+
+    pub fn anonymous(&mut self) -> Claim {
+        self.open_producer(None)
+    }
+
+    fn open_producer(&mut self, id: Option<&str>) -> Claim {
+        let Outcome::Producer(pid, epoch) = self.ok(calls::open_producer(id)) else { panic!("no producer") };
+        Claim { pid, epoch, anonymous: id.is_none().then_some(LEASE) }
+    }
+
+    pub fn begin(&mut self, producer: Claim, number: u64) -> Within {
+        let transaction = calls::transaction(producer, number);
+        self.ok(Call::Begin(transaction, None));
+        transaction
+    }
+
+    /// Opens a producer, begins a transaction and writes once in it.
+    pub fn leave_open(&mut self, id: &str, place: Place, words: &str) -> Within {
+        let producer = self.producer(id);
+        let transaction = self.begin(producer, 0);
+        self.ok(publish(place, words).within(transaction));
+        transaction
+    }
+
+    /// Aborts `count` transactions of one record each, which takes two offsets each.
+    pub fn abort_many(&mut self, place: Place, count: u64) {
+        let producer = self.producer("aborter");
+        let orders = (0..count).map(|number| calls::transaction(producer, number)).flat_map(|within| {
+            [Call::Begin(within, None).into(), publish(place, "aborted").within(within), Call::Abort(within).into()]
+        });
+        assert!(self.send(orders).iter().all(Result::is_ok));
+    }
+}
+
+/// Reading.
+impl Tab {
+    pub fn ask(&mut self, query: Query) -> Result<(Answer, Watch)> {
+        self.host.ask(&self.origin.store.borrow(), self.session, &query)
+    }
+
+    pub fn inventory(&mut self) -> Result<Description> {
+        self.host.inventory(&self.origin.store.borrow())
+    }
+
+    pub fn describe(&mut self) -> Description {
+        self.inventory().unwrap()
+    }
+
+    /// `start`, `stable` and `end`.
+    pub fn bounds(&mut self, place: Place) -> [u64; 3] {
+        let Answer::Offsets(bounds) = self.ask(Query::Offsets(place)).unwrap().0 else { panic!("no offsets") };
+        [bounds.start.0, bounds.stable.0, bounds.end.0]
+    }
+
+    pub fn fetch(&mut self, query: FetchQuery) -> Result<Chunk> {
+        self.host.fetch(&self.origin.store.borrow(), &query)
+    }
+
+    /// Fetches until there is no more.
+    pub fn chunks(&mut self, mut query: FetchQuery) -> Result<Vec<Chunk>> {
+        let mut chunks = Vec::new();
+        loop {
+            let chunk @ (fetched, ..) = self.fetch(query)?;
+            chunks.push(chunk);
+            if fetched.finished {
+                return Ok(chunks);
+            }
+            assert!(fetched.next > fetched.from, "a fetch that is not the last makes progress");
+            query.from = Some(fetched.next);
+        }
+    }
+
+    pub fn records(&mut self, query: FetchQuery) -> Result<Vec<(u64, Record)>> {
+        Ok(self.chunks(query)?.iter().flat_map(|(.., bytes)| unpack(bytes)).collect())
+    }
+
+    #[track_caller]
+    pub fn read_with(&mut self, query: FetchQuery) -> String {
+        words(&self.records(query).unwrap())
+    }
+
+    #[track_caller]
+    pub fn read(&mut self, place: Place) -> String {
+        self.read_with(all(place, Want::Records))
+    }
+
+    /// The offsets that each stored segment covers.
+    pub fn segments(&self) -> Vec<(u64, u64)> {
+        let summary = |key: &String| fencelog::format::segment::Summary::from_key(key.as_bytes()).unwrap();
+        self.store().keys('s').iter().map(summary).map(|found| (found.offsets.start.0, found.offsets.end.0)).collect()
+    }
+}
+
+/// Housekeeping.
+impl Tab {
+    pub fn plan(&mut self, thorough: bool) -> Option<Round> {
+        self.host.catch_up(&self.origin.store.borrow()).unwrap();
+        self.host.engine.plan(self.now(), thorough)
+    }
+
+    pub fn step(&mut self, round: &mut Round) {
+        let mut store = self.origin.store.borrow_mut();
+        let writes = self.host.step(&store, round, self.origin.now.get(), self.room).unwrap();
+        store.commit(writes);
+        round.advance();
+    }
+
+    /// Returns how many steps were left.
+    pub fn finish(&mut self, mut round: Round) -> usize {
+        for steps in 0..1000 {
+            if round.next() == Next::Done {
+                return steps;
+            }
+            self.step(&mut round);
+        }
+        panic!("a round comes to an end");
+    }
+
+    /// Does the housekeeping that happens by itself. Returns its count of steps.
+    pub fn tidy(&mut self) -> usize {
+        self.plan(false).map_or(0, |round| self.finish(round))
+    }
+
+    /// Does all the housekeeping that is due, with no slack. Returns its count of steps.
+    pub fn maintain(&mut self) -> usize {
+        self.plan(true).map_or(0, |round| self.finish(round))
+    }
+
+    /// In milliseconds after [`START_MS`].
+    pub fn next_due(&mut self) -> Option<u64> {
+        self.host.catch_up(&self.origin.store.borrow()).unwrap();
+        self.host.engine.next_due_at().map(|time| time.0 - START_MS)
+    }
+}

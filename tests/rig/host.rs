@@ -1,0 +1,98 @@
+//! Drives an [`Engine`] in its documented calling order. Each method is one storage transaction, and one that writes
+//! hands its writes back, so that the caller decides whether they land.
+
+use super::{Store, Writes};
+use fencelog::housekeeping::{Next, Round};
+use fencelog::ids::{Time, Token};
+use fencelog::read::{Answer, Description, FetchQuery, Fetched, Query, Scanner, Watch};
+use fencelog::write::{Commit, Request, Response, Room};
+use fencelog::{Engine, Result};
+
+/// A request with its packed records.
+pub type Sent = (Request, Vec<u8>);
+
+pub struct Host {
+    pub engine: Engine,
+}
+
+impl Host {
+    pub fn new(needs_reserve: bool) -> Self {
+        Self { engine: Engine::new(needs_reserve) }
+    }
+
+    pub fn catch_up(&mut self, store: &Store) -> Result<()> {
+        for _ in 0..2 {
+            if self.engine.absorb(&store.read(&self.engine.reads()))? {
+                return Ok(());
+            }
+        }
+        panic!("an engine catches up from its last frame, or else from the checkpoint");
+    }
+
+    /// Creates the log if there is none.
+    pub fn open(&mut self, store: &mut Store, log: Token, now: Time) -> Result<()> {
+        self.catch_up(store)?;
+        let mut writes = Writes::default();
+        self.engine.create(log, now, &mut writes);
+        store.commit(writes);
+        self.catch_up(store)
+    }
+
+    pub fn write(
+        &mut self,
+        store: &Store,
+        requests: &[Sent],
+        now: Time,
+        room: Room,
+    ) -> Result<(Vec<Response>, Commit, Writes)> {
+        self.catch_up(store)?;
+        let mut writes = Writes::default();
+        let (responses, commit) = self.engine.write(requests, now, room, &mut writes)?;
+        Ok((responses, commit, writes))
+    }
+
+    pub fn ask(&mut self, store: &Store, session: Token, query: &Query) -> Result<(Answer, Watch)> {
+        self.catch_up(store)?;
+        self.engine.ask(session, query)
+    }
+
+    /// Answers for a damaged log too.
+    pub fn inventory(&mut self, store: &Store) -> Result<Description> {
+        match self.ask(store, Token::default(), &Query::Inventory)?.0 {
+            Answer::Description(description) => Ok(description),
+            other => panic!("{other:?} is no description"),
+        }
+    }
+
+    pub fn fetch(&mut self, store: &Store, query: &FetchQuery) -> Result<(Fetched, Watch, Vec<u8>)> {
+        self.catch_up(store)?;
+        let mut fetch = self.engine.fetch(query)?;
+        scan(store, &mut fetch);
+        fetch.finish()
+    }
+
+    /// Attempts the round's current step. The caller advances the round once the writes have landed.
+    pub fn step(&mut self, store: &Store, round: &mut Round, now: Time, room: Room) -> Result<Writes> {
+        self.catch_up(store)?;
+        let mut writes = Writes::default();
+        match round.next() {
+            Next::Scan => {
+                self.engine.scan_step(round, now);
+                scan(store, round);
+            }
+            Next::Write => {
+                let answers = store.read(&round.write_reads());
+                self.engine.write_step(round, &answers, now, room, &mut writes)?;
+            }
+            Next::Done => panic!("the round has no step left"),
+        }
+        Ok(writes)
+    }
+}
+
+fn scan(store: &Store, scanner: &mut impl Scanner) {
+    let reads = scanner.choose(&store.read(&scanner.index_reads()));
+    for rows in store.read(&reads) {
+        scanner.feed(rows.first().map_or(&[], Vec::as_slice));
+    }
+}
