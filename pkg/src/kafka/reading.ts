@@ -1,0 +1,52 @@
+// Runs the reader of src/kafka over a file, in the order that src/kafka/reader.rs gives.
+
+import type { Bindings, Reader } from "../../wasm/kafka/glue.js";
+import { LogError, messageOf } from "../error.js";
+import type { Report } from "../protocol.js";
+import { Packed } from "../records/pack.js";
+import type { Source } from "./source.js";
+
+export interface Reading {
+  /** An instance for this file alone. Nothing in it needs freeing, as all of it goes at once. */
+  wasm: Bindings;
+  source: Source;
+  skipUnfinished: boolean;
+  onProgress: ((bytesRead: number) => void) | undefined;
+  errorOf(report: Report): LogError;
+}
+
+/** The committed records of a file, in runs that each fit in a publish. */
+export async function* runsOf(reading: Reading): AsyncGenerator<Packed, void> {
+  const { wasm, source, skipUnfinished, onProgress } = reading;
+  let bytesRead = 0;
+  const push = (into: Pick<Reader, "push">, chunk: Uint8Array) => {
+    use(reading, () => into.push(chunk));
+    bytesRead += source.repeatable ? chunk.length / 2 : chunk.length;
+    onProgress?.(Math.floor(bytesRead));
+  };
+
+  const survey = source.repeatable ? new wasm.Survey(skipUnfinished) : undefined;
+  if (survey) for await (const chunk of source.chunks()) push(survey, chunk);
+
+  const reader = use(reading, () => new wasm.Reader(skipUnfinished, survey));
+  const nextRun = () => use(reading, () => reader.nextRun());
+  function* ready() {
+    for (let run = nextRun(); run; run = nextRun()) yield new Packed(...run);
+  }
+  for await (const chunk of source.chunks()) {
+    push(reader, chunk);
+    yield* ready();
+  }
+  use(reading, () => reader.end());
+  yield* ready();
+}
+
+function use<T>({ errorOf }: Reading, work: () => T): T {
+  try {
+    return work();
+  } catch (thrown) {
+    if (!(thrown instanceof Error)) throw errorOf(thrown as Report);
+    const message = `The file's reader has stopped (${messageOf(thrown)}). Nothing was imported, and the log is intact.`;
+    throw new LogError("INTERNAL", message, { cause: thrown });
+  }
+}
