@@ -1,10 +1,118 @@
-const outcomes = document.getElementById("outcomes") as HTMLElement;
+// Opens the scene that the address names, and wires up the page's controls.
 
-for (const name of ["A", "B"]) {
-  const worker = new Worker(new URL("./worker/main.ts", import.meta.url), { type: "module" });
-  worker.postMessage(name);
-  worker.onmessage = ({ data }) => {
-    outcomes.prepend(Object.assign(document.createElement("li"), { textContent: `${name}: ${data}` }));
-    outcomes.children[40]?.remove();
-  };
+import { type LogStorage, memory } from "fencelog";
+import { SCENES } from "./catalogue.ts";
+import { refusalOf } from "./messages.ts";
+import { Clock, type ClockState } from "./race/clock.ts";
+import { claimNames } from "./race/names.ts";
+import { type Audience, Race } from "./race/race.ts";
+import { element, find, setText } from "./view/dom.ts";
+import { offerHand } from "./view/hand.ts";
+import { Stage } from "./view/stage.ts";
+
+const stage = new Stage();
+const clock = new Clock(beat, showClock);
+const names = claimNames();
+const memories = new Map<string, LogStorage>();
+let race: Race | undefined;
+/** One race must have closed before the next one opens. */
+let opening = Promise.resolve();
+
+const audience: Audience = {
+  heard: (by, report) => stage.heard(by, report),
+  changed: (racer) => stage.changed(racer),
+  surveyed: () => stage.draw(),
+  failed(error) {
+    // These two mean that another tab has pressed Reset.
+    if (["LOG_RESET", "UNKNOWN_TOPIC"].includes(refusalOf(error).code)) return reopen();
+    for (const racer of race?.racers ?? []) racer.kill();
+    showFailure(error);
+  },
+};
+
+function isInMemory(): boolean {
+  return new URLSearchParams(location.search).get("storage") === "memory";
 }
+
+function storageOf(name: string): string | LogStorage {
+  if (!isInMemory()) return `fencelog demo: ${name}`;
+  const storage = memories.get(name) ?? memory();
+  memories.set(name, storage);
+  return storage;
+}
+
+function reopen({ erase = false } = {}): void {
+  const scene = SCENES.find(({ name }) => location.hash === `#${name}`) ?? SCENES[0];
+  stage.introduce(scene);
+  find<HTMLSelectElement>("#storage").value = isInMemory() ? "memory" : "indexeddb";
+  find<HTMLAnchorElement>("#second-tab").href = location.href;
+  document.body.classList.toggle("in-memory", isInMemory());
+  find("main").ariaBusy = "true";
+
+  const mine: Promise<void> = opening
+    .then(async () => {
+      const last = race;
+      race = undefined;
+      await last?.close({ erase });
+      race = await Race.open({ scene, storageOf, names: await names, audience });
+      find("#failure").hidden = true;
+      find("#race").hidden = false;
+      stage.show(race);
+      await race.start();
+    })
+    .catch(showFailure)
+    .then(() => {
+      if (opening === mine) find("main").ariaBusy = "false";
+    });
+  opening = mine;
+}
+
+function useStorage(kind: string): void {
+  history.replaceState(null, "", `${location.pathname}${kind === "memory" ? "?storage=memory" : ""}${location.hash}`);
+  reopen();
+}
+
+function showFailure(error: unknown): void {
+  const { code, message } = refusalOf(error);
+  setText(
+    find("#failure h3"),
+    code === "STORAGE_UNAVAILABLE" ? "IndexedDB is unavailable here" : "The log has stopped",
+  );
+  setText(find("#cause"), `${code}: ${message}`);
+  find("#failure").hidden = false;
+  find("#race").hidden = true;
+}
+
+async function beat(flightMs: number): Promise<void> {
+  await opening;
+  stage.flights.sweep();
+  await race?.beat(flightMs);
+}
+
+function showClock(state: ClockState): void {
+  document.body.dataset.clock = state;
+  setText(find("#play span"), state === "playing" ? "Pause" : "Play");
+  // A running race says far too much to be read aloud. One step's worth is right.
+  find("#feed").ariaLive = state === "playing" ? "off" : "polite";
+}
+
+find("nav ol").append(
+  ...SCENES.map(({ name, label }) => element("li", "", Object.assign(element("a", "", label), { href: `#${name}` }))),
+);
+find("#play").onclick = () => clock.toggle();
+find("#step").onclick = () => clock.step();
+find("#reset").onclick = () => reopen({ erase: true });
+find("#use-memory").onclick = () => useStorage("memory");
+find("#storage").onchange = () => useStorage(find<HTMLSelectElement>("#storage").value);
+find("#speed").onchange = () => {
+  clock.speed = Number(find<HTMLSelectElement>("#speed").value);
+  document.body.style.setProperty("--speed", String(clock.speed));
+};
+offerHand(() => race, clock);
+window.onhashchange = () => {
+  reopen();
+  clock.play();
+};
+
+reopen();
+clock.play();

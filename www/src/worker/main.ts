@@ -1,14 +1,33 @@
-import { type LogError, openLog } from "fencelog";
+// One producer. It runs a scene's code, from ../scenes, until the page terminates it.
 
-self.onmessage = async ({ data: name }) => {
-  const log = await openLog("fencelog race");
-  const topic = await log.topic("race");
-  for (;;) {
-    const { end } = await topic.offsets();
-    await new Promise((resolve) => setTimeout(resolve, 500 + Math.random() * 500));
-    await topic.publish({ value: name }, { expectedOffset: end }).then(
-      ({ offset }) => postMessage(`stored at offset ${offset}`),
-      (error: LogError) => postMessage(`${error.code}: expected ${error.expected}, but the end is ${error.actual}`),
-    );
+import { Connection } from "../connection.ts";
+import { refusalOf, type SceneName, type Start } from "../messages.ts";
+import { borrow } from "../relay.ts";
+import * as conditional from "../scenes/conditional.ts";
+import { cashier } from "../scenes/fencing.ts";
+import { idempotent, naive } from "../scenes/lost-reply.ts";
+import { transfer } from "../scenes/transactions.ts";
+import * as unprotected from "../scenes/unprotected.ts";
+import { report } from "./beats.ts";
+import { type Kit, kitFor } from "./kit.ts";
+
+type Program = (kit: Kit) => Promise<void>;
+
+/** What each of a tab's two producers runs. */
+const PROGRAMS: Record<SceneName, [Program, Program]> = {
+  unprotected: [unprotected.spend, unprotected.spend],
+  conditional: [conditional.spend, conditional.spend],
+  "lost-reply": [naive, idempotent],
+  fencing: [cashier, cashier],
+  transactions: [transfer, transfer],
+};
+
+self.onmessage = async ({ data: start }: MessageEvent<Start>) => {
+  try {
+    const { storage, scene, side } = start;
+    const connection = typeof storage === "string" ? new Connection(storage) : borrow<Connection>(storage);
+    await PROGRAMS[scene][side](await kitFor(connection, start));
+  } catch (error) {
+    report({ type: "failed", refusal: refusalOf(error) });
   }
 };

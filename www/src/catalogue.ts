@@ -1,0 +1,156 @@
+// The five scenes as the page presents them. What their producers do is in ./scenes.
+
+/// <reference types="vite/client" />
+
+import type { SceneName } from "./messages.ts";
+import { total } from "./race/score.ts";
+import type { Slot, Survey } from "./race/survey.ts";
+import conditional from "./scenes/conditional.ts?raw";
+import fencing from "./scenes/fencing.ts?raw";
+import lostReply from "./scenes/lost-reply.ts?raw";
+import transactions from "./scenes/transactions.ts?raw";
+import unprotected from "./scenes/unprotected.ts?raw";
+import { count, dollars } from "./view/wording.ts";
+
+export interface Scene {
+  name: SceneName;
+  label: string;
+  title: string;
+  story: string;
+  /** A fault that is worth trying here. */
+  dare: string;
+  /** The file that the workers run. */
+  source: string;
+  roles: [string, string];
+  /** The account is refilled whenever it cannot cover a payment. */
+  hasBank?: true;
+  /** The fault that the page does by itself, after a producer's nth write of an epoch. */
+  mishap?(writes: number): "lose reply" | "doze" | undefined;
+  gauge(survey: Survey): Gauge;
+  lanes: Lane[];
+}
+
+/** The one figure that tells the scene's story. */
+export interface Gauge extends Reading {
+  label: string;
+  note: string;
+}
+
+/** A row under the strip, with a reading for each offset. */
+export interface Lane {
+  label(survey: Survey): string;
+  read(slot: Slot): Reading | undefined;
+}
+
+export interface Reading {
+  text: string;
+  isBad?: boolean;
+}
+
+const account: Pick<Scene, "hasBank" | "gauge" | "lanes"> = {
+  hasBank: true,
+  gauge: ({ balance, overdrafts }) => ({
+    label: "Balance",
+    text: dollars(balance),
+    note: overdrafts === 0 ? "never overdrawn" : `overdrawn ${count(overdrafts, "time")}`,
+    isBad: balance < 0,
+  }),
+  lanes: [
+    {
+      label: () => "Balance after each record",
+      read: ({ balance }) => (balance === undefined ? undefined : { text: dollars(balance), isBad: balance < 0 }),
+    },
+  ],
+};
+
+const signed = ({ record }: Slot) => (record?.value.amount ? dollars(record.value.amount, true) : "text");
+
+export const SCENES: [Scene, ...Scene[]] = [
+  {
+    name: "unprotected",
+    label: "No protection",
+    title: "Both see $100. Both spend $60.",
+    story:
+      "Two producers share an account, kept as a log of records. Each checks the balance before it pays, but nothing stops the other from paying in between.",
+    dare: "Pause one producer, and the other never overdraws. That is why this bug gets past testing.",
+    source: unprotected,
+    roles: ["checks, then pays", "checks, then pays"],
+    ...account,
+  },
+  {
+    name: "conditional",
+    label: "Conditional publish",
+    title: "One wins. The other reads again.",
+    story:
+      "The same race, but each payment names the offset where it expects to land. If another record got there first, the log refuses it.",
+    dare: "Pause a producer just after it reads, and resume it much later. Its stale payment bounces.",
+    source: conditional,
+    roles: ["pays on a condition", "pays on a condition"],
+    ...account,
+  },
+  {
+    name: "lost-reply",
+    label: "A lost reply",
+    title: "No answer. Did it pay? Send it again.",
+    story:
+      "Every third reply is lost, so both producers retry a payment that has already landed. The naive one pays twice. The idempotent one numbers its payments, and the log skips a number that it has.",
+    dare: "Lose the idempotent producer’s reply, then kill and restart it. It still pays once.",
+    source: lostReply,
+    roles: ["naive retry", "idempotent retry"],
+    mishap: (writes) => (writes % 3 === 1 ? "lose reply" : undefined),
+    gauge: ({ score }) => ({
+      label: "Paid twice",
+      text: String(total(score.doubled)),
+      note: [...score.doubled.keys()].sort().join(" and ").replace(/^./, "all by $&") || "so far",
+      isBad: score.doubled.size > 0,
+    }),
+    lanes: [
+      {
+        label: () => "Was this payment in the log already?",
+        read: ({ doubled }) => (doubled ? { text: "again", isBad: true } : { text: "new" }),
+      },
+    ],
+  },
+  {
+    name: "fencing",
+    label: "Fencing",
+    title: "It wakes to find it has been replaced.",
+    story:
+      "One cashier works while the other stands by. When the cashier freezes, the standby takes over its id, which raises the epoch. From then on, the log refuses the old epoch.",
+    dare: "Pause or kill whoever is working. The payments carry on in order, with no gap and no repeat.",
+    source: fencing,
+    roles: ["id “cashier”", "id “cashier”"],
+    mishap: (writes) => (writes % 3 === 0 ? "doze" : undefined),
+    gauge({ slots }) {
+      const newest = slots.findLast(({ record }) => record?.value.epoch !== undefined)?.record?.value;
+      return { label: "Last cashier", text: newest?.by ?? "none", note: newest ? `in epoch ${newest.epoch}` : "yet" };
+    },
+    lanes: [
+      {
+        label: () => "The epoch that wrote it",
+        read: ({ record }) => (record?.value.epoch === undefined ? undefined : { text: String(record.value.epoch) }),
+      },
+    ],
+  },
+  {
+    name: "transactions",
+    label: "Transactions",
+    title: "Both halves of a transfer, or neither.",
+    story:
+      "A transfer is two records in one transaction. Some commit, some abort, and some stall until they time out. A read_committed reader waits at “stable”, and sees only those that commit.",
+    dare: "Kill a producer between its two records. Or pause: the 5 s timeout runs on the real clock.",
+    source: transactions,
+    roles: ["sometimes stalls", "sometimes aborts"],
+    gauge: ({ held }) => ({ label: "Held back", text: String(held.length), note: "past “stable”" }),
+    lanes: [
+      {
+        label: ({ aborted }) => `A read_uncommitted reader has seen ${count(aborted, "aborted record")}`,
+        read: (slot) => slot.record && { text: signed(slot), isBad: slot.state === "aborted" },
+      },
+      {
+        label: ({ stable }) => `A read_committed reader has reached offset ${stable}`,
+        read: (slot) => (slot.state === "committed" ? { text: signed(slot) } : undefined),
+      },
+    ],
+  },
+];

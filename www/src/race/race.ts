@@ -1,0 +1,196 @@
+// One scene under way: its log, its two producers, and the receipts for what they were told.
+
+import { deleteLog, type Log, type LogStorage, openLog, type Reader, type Topic } from "fencelog";
+import type { Scene } from "../catalogue.ts";
+import { delay } from "../delay.ts";
+import { BANK, type Entry, FULL, type Keyed, PRICE, TOPIC, VISITOR } from "../entry.ts";
+import { type Attempt, type Outcome, type Report, refusalOf } from "../messages.ts";
+import { Racer, type Track } from "./racer.ts";
+import type { Receipt } from "./score.ts";
+import { Survey } from "./survey.ts";
+
+export interface Audience {
+  heard(by: string, report: Report): void;
+  changed(racer: Racer): void;
+  surveyed(survey: Survey): void;
+  /** The page's own handles have failed, so the race cannot go on. */
+  failed(error: unknown): void;
+}
+
+export interface Setting {
+  scene: Scene;
+  /** Finds a log by name. */
+  storageOf(name: string): string | LogStorage;
+  names: [string, string];
+  audience: Audience;
+}
+
+interface Logs {
+  log: Log;
+  receiptLog: Log;
+  topic: Topic<Entry>;
+  receipts: Topic<Receipt>;
+}
+
+/** A marker wakes no reader, so while a transaction is open the page looks this often. */
+const MARKER_POLL_MS = 200;
+const RECORDS_PER_PUBLISH = 1000;
+
+const uniqueKey = (by: string) => `${by}-${crypto.getRandomValues(new BigUint64Array(1))[0]?.toString(36)}`;
+
+export class Race implements Track {
+  readonly scene: Scene;
+  readonly storage: string | LogStorage;
+  readonly survey: Survey;
+  readonly racers: [Racer, Racer];
+  readonly #logs: Logs;
+  readonly #audience: Audience;
+  #isOver = false;
+  #poll: ReturnType<typeof setTimeout> | undefined;
+  /** The producers have had a beat in which to find the account short. */
+  #isRefillDue = true;
+
+  private constructor({ scene, storageOf, names, audience }: Setting, logs: Logs) {
+    this.scene = scene;
+    this.storage = storageOf(scene.name);
+    this.survey = new Survey(logs.topic, logs.receipts);
+    this.racers = [new Racer(this, names[0], 0), new Racer(this, names[1], 1)];
+    this.#logs = logs;
+    this.#audience = audience;
+  }
+
+  static async open(setting: Setting): Promise<Race> {
+    const log = await openLog(setting.storageOf(setting.scene.name));
+    let receiptLog: Log | undefined;
+    try {
+      receiptLog = await openLog(setting.storageOf("receipts"));
+      const topic = await log.topic<Entry>(TOPIC);
+      // Named by the topic's id, so that after a reset no old receipt is held against the new log.
+      const receipts = await receiptLog.topic<Receipt>(topic.id);
+      return new Race(setting, { log, receiptLog, topic, receipts });
+    } catch (error) {
+      await Promise.all([log.close(), receiptLog?.close()]);
+      throw error;
+    }
+  }
+
+  async start(): Promise<void> {
+    for (const racer of this.racers) racer.start();
+    await this.#look();
+    const { topic, receipts } = this.#logs;
+    // The first waits behind an open transaction, which is what makes one time out when nobody else is writing.
+    this.#follow(topic.read({ from: this.survey.stable, follow: true }));
+    this.#follow(topic.read({ from: this.survey.end, follow: true, isolation: "read_uncommitted" }));
+    this.#follow(receipts.read({ from: this.survey.receiptsRead, follow: true }));
+  }
+
+  /** Lets both producers make a call at the same moment, or else lets the bank refill the account. */
+  async beat(flightMs: number): Promise<void> {
+    await this.#rested();
+    if (this.#isOver) return;
+    const { balance, end } = this.survey;
+    const isShort = this.scene.hasBank === true && balance < PRICE;
+    if (isShort && this.#isRefillDue) {
+      this.#isRefillDue = false;
+      await this.#publish({ key: uniqueKey(BANK), value: { by: BANK, amount: FULL - balance } }, end, flightMs);
+    } else {
+      this.#isRefillDue = isShort;
+      // A few milliseconds either way, or the producer that is told first would always win.
+      for (const racer of this.racers) racer.beat(flightMs + Math.random() * 12);
+    }
+    await this.#rested();
+    await this.#look();
+  }
+
+  publishByHand(text: string, expectedOffset: number | undefined, flightMs: number): Promise<Outcome> {
+    return this.#publish({ key: uniqueKey(VISITOR), value: { by: VISITOR, text } }, expectedOffset, flightMs);
+  }
+
+  async flood(count: number): Promise<void> {
+    const series = uniqueKey(VISITOR);
+    for (let done = 0; done < count && !this.#isOver; done += RECORDS_PER_PUBLISH) {
+      const records = Array.from({ length: Math.min(RECORDS_PER_PUBLISH, count - done) }, (_, index) => ({
+        key: `${series}-${done + index}`,
+        value: { by: VISITOR, text: String(done + index + 1) },
+      }));
+      await this.#logs.topic.publish(records).catch((error) => this.#fail(error));
+      if (this.#isOver) return;
+      await this.#note(VISITOR, { acknowledged: records.map(({ key }) => key) });
+      await this.#look();
+    }
+  }
+
+  async close({ erase = false } = {}): Promise<void> {
+    for (const racer of this.racers) racer.kill();
+    this.#isOver = true;
+    clearTimeout(this.#poll);
+    await this.#rested();
+    const { log, receiptLog, topic } = this.#logs;
+    await log.close();
+    try {
+      if (erase) await deleteLog(this.storage).then(() => receiptLog.deleteTopic(topic.id));
+    } finally {
+      await receiptLog.close();
+    }
+  }
+
+  async firstUnacknowledged(name: string): Promise<number> {
+    await this.survey.refresh();
+    return this.survey.score.firstUnacknowledged(name);
+  }
+
+  async hear({ name }: { name: string }, report: Report): Promise<void> {
+    // The receipt is written before the outcome is shown, so nothing that was shown can drop out of the score.
+    if (report.type === "outcome") await this.#note(name, report.outcome);
+    if (!this.#isOver) this.#audience.heard(name, report);
+  }
+
+  changed(racer: Racer): void {
+    if (!this.#isOver) this.#audience.changed(racer);
+  }
+
+  async #publish(record: Keyed, expectedOffset: number | undefined, flightMs: number): Promise<Outcome> {
+    const writer = { name: record.value.by };
+    const attempt: Attempt = { call: "publish", record, expectedOffset };
+    await this.hear(writer, { type: "attempt", attempt, flightMs });
+    await delay(flightMs);
+    const outcome = await this.#logs.topic.publish(record, { expectedOffset }).then(
+      ({ offset }): Outcome => ({ offset, acknowledged: [record.key] }),
+      (error): Outcome => ({ refusal: refusalOf(error) }),
+    );
+    await this.hear(writer, { type: "outcome", attempt, outcome });
+    return outcome;
+  }
+
+  async #note(by: string, { refusal, acknowledged = [] }: Outcome): Promise<void> {
+    if (!refusal && acknowledged.length === 0) return;
+    const value: Receipt = refusal ? { by, refused: refusal.code } : { by, acknowledged };
+    await this.#logs.receipts.publish({ value }).catch((error) => this.#fail(error));
+  }
+
+  async #look(): Promise<void> {
+    await this.survey.refresh().catch((error) => this.#fail(error));
+    if (this.#isOver) return;
+    this.#audience.surveyed(this.survey);
+    clearTimeout(this.#poll);
+    if (this.survey.stable < this.survey.end) this.#poll = setTimeout(() => this.#look(), MARKER_POLL_MS);
+  }
+
+  async #follow(reader: Reader<unknown>): Promise<void> {
+    try {
+      for await (const _ of reader.batches()) await this.#look();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  #rested(): Promise<unknown> {
+    return Promise.all(this.racers.map((racer) => racer.rested()));
+  }
+
+  #fail(error: unknown): void {
+    if (this.#isOver) return;
+    this.#isOver = true;
+    this.#audience.failed(error);
+  }
+}

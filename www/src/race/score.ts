@@ -1,0 +1,61 @@
+import { numberIn } from "../entry.ts";
+
+/**
+ * What a writer was told. Receipts are kept in a log of their own, so they outlive kills and reloads, every tab sees
+ * them, and they would outlive a write that the partition lost.
+ */
+export type Receipt = { by: string; acknowledged: string[] } | { by: string; refused: string };
+
+/** A count for each writer. */
+export type Tally = Map<string, number>;
+
+export const total = (tally: Tally) => [...tally.values()].reduce((sum, count) => sum + count, 0);
+
+const add = (tally: Tally, by: string) => tally.set(by, (tally.get(by) ?? 0) + 1);
+
+/** The committed records, checked against the receipts. */
+export class Score {
+  /** Acknowledged, and not in the log. */
+  readonly lost: Tally = new Map();
+  /** Committed under a key that was there already. */
+  readonly doubled: Tally = new Map();
+  readonly refused: Tally = new Map();
+  acknowledged = 0;
+  readonly #found = new Set<string | null>();
+  /** Who was told of each key that has not been found yet. */
+  readonly #missing = new Map<string, string>();
+  readonly #lastAcknowledged = new Map<string, string | undefined>();
+
+  /** Counts a committed record, and says whether it is a double. */
+  find(key: string | null, by: string): boolean {
+    const isDouble = this.#found.has(key);
+    if (isDouble) add(this.doubled, by);
+    this.#found.add(key);
+    return isDouble;
+  }
+
+  note(receipt: Receipt): void {
+    if ("refused" in receipt) {
+      add(this.refused, receipt.by);
+      return;
+    }
+    for (const key of receipt.acknowledged) this.#missing.set(key, receipt.by);
+    this.acknowledged += receipt.acknowledged.length;
+    this.#lastAcknowledged.set(receipt.by, receipt.acknowledged.at(-1));
+  }
+
+  /** Works out `lost`. A key that is `held` behind an open transaction cannot be judged yet. */
+  settle(held: (string | null)[]): void {
+    const undecided = new Set(held);
+    this.lost.clear();
+    for (const [key, by] of this.#missing) {
+      if (this.#found.has(key)) this.#missing.delete(key);
+      else if (!undecided.has(key)) add(this.lost, by);
+    }
+  }
+
+  /** The number of the first payment that this writer has no receipt for. */
+  firstUnacknowledged(by: string): number {
+    return Number(numberIn(this.#lastAcknowledged.get(by) ?? null) ?? -1) + 1;
+  }
+}

@@ -1,0 +1,67 @@
+import type { Scene } from "../catalogue.ts";
+import type { Report } from "../messages.ts";
+import type { Race } from "../race/race.ts";
+import type { Racer } from "../race/racer.ts";
+import { Card } from "./card.ts";
+import { find, setText } from "./dom.ts";
+import { addToFeed, clearFeed } from "./feed.ts";
+import { Flights } from "./flights.ts";
+import { drawInspector } from "./inspector.ts";
+import { Listing } from "./listing.ts";
+import { drawGauge, drawScore } from "./scoreboard.ts";
+import { Strip } from "./strip.ts";
+
+/** Everything that shows a race. It only watches: nothing here decides what happens. */
+export class Stage {
+  readonly flights = new Flights();
+  readonly #strip = new Strip(() => this.draw());
+  readonly #listing = new Listing();
+  #cards = new Map<string, Card>();
+  #race: Race | undefined;
+
+  /** Shows the scene's words and code, which need no log. */
+  introduce({ name, label, title, story, dare, source }: Scene): void {
+    document.title = `${label} · fencelog`;
+    for (const [id, text] of Object.entries({ title, story, dare })) setText(find(`#${id}`), text);
+    for (const link of document.querySelectorAll<HTMLAnchorElement>("nav a")) {
+      link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+    }
+    this.#listing.show(`scenes/${name}.ts`, source);
+  }
+
+  show(race: Race): void {
+    this.#race = race;
+    for (const { node } of this.#cards.values()) node.remove();
+    this.#cards = new Map(race.racers.map((racer) => [racer.name, new Card(racer, race.scene)]));
+    const nodes = new Map([...this.#cards].map(([name, { node }]) => [name, node]));
+    find("#producers").append(...nodes.values());
+    this.flights.show(nodes);
+    clearFeed();
+    this.#strip.show(race.survey, race.scene.lanes);
+  }
+
+  heard(by: string, report: Report): void {
+    const card = this.#cards.get(by);
+    card?.hear(report);
+    if (card) this.#listing.hear(by, report);
+    this.flights.hear(by, report);
+    addToFeed(by, report);
+  }
+
+  changed({ name, state }: Racer): void {
+    this.#cards.get(name)?.draw();
+    if (state !== "dead") return;
+    this.flights.clear(name);
+    this.#listing.clear(name);
+  }
+
+  draw(): void {
+    if (!this.#race) return;
+    const { survey, scene } = this.#race;
+    this.#strip.draw();
+    drawInspector(survey.slots, this.#strip.selected);
+    drawGauge(scene.gauge(survey));
+    drawScore(survey.score);
+    this.flights.draw(this.#strip.landingPx);
+  }
+}

@@ -1,0 +1,104 @@
+// What a scene's code is given: the log, and the small app around it.
+
+import type { ErrorCode, ProducerOptions } from "fencelog";
+import type { Connection } from "../connection.ts";
+import { delay } from "../delay.ts";
+import { type Keyed, keyOf, PRICE } from "../entry.ts";
+import { refusalOf, type Start } from "../messages.ts";
+import { report, spendBeat } from "./beats.ts";
+import { watchedProducer } from "./watched.ts";
+
+export type Kit = Awaited<ReturnType<typeof kitFor>>;
+
+/** What each side means to do with its transfers, in turn. */
+const PLANS = [
+  ["commit", "stall", "commit"],
+  ["abort", "commit", "commit"],
+] as const;
+
+export async function kitFor(connection: Connection, { name, side, first }: Start) {
+  const topic = await connection.topic();
+  const account = { balance: 0, keys: new Set<string | null>(), end: 0 };
+  let epoch = 0;
+
+  const record = (key: string, amount: number): Keyed => ({ key, value: { by: name, epoch, amount } });
+  const payment = (series: string, number: number) => record(keyOf(series, number), -PRICE);
+
+  return {
+    name,
+    first,
+    topic,
+    payment,
+
+    log: {
+      async producer(options: ProducerOptions) {
+        const producer = await connection.producer(options);
+        epoch = producer.epoch;
+        report({ type: "opened", epoch });
+        return watchedProducer(producer);
+      },
+    },
+
+    account: {
+      /** Catches up with the log. */
+      async read() {
+        await spendBeat();
+        const { keys, sum, end } = await connection.read(account.end);
+        for (const key of keys) account.keys.add(key);
+        Object.assign(account, { balance: account.balance + sum, end });
+        report({ type: "read", balance: account.balance, end });
+        return account;
+      },
+    },
+
+    /** After a restart these begin with the one that was in doubt, as a real app's would. */
+    *payments() {
+      for (let number = first; ; number++) yield payment(name, number);
+    },
+
+    /** A transfer that fails is given up. The epoch in its key tells it from those before a restart. */
+    *transfers() {
+      for (let number = 0; ; number++) {
+        const key = keyOf(name, `${epoch}.${number}`);
+        const plan = PLANS[side][number % PLANS[side].length];
+        yield { debit: record(`${key} debit`, -PRICE), credit: record(`${key} credit`, PRICE), plan };
+      }
+    },
+
+    /** Returns once a beat has passed with no write. On an empty log, the first side does not wait. */
+    async standBy() {
+      if (side === 0 && (await topic.offsets()).end === 0) return;
+      let before: number | undefined;
+      while (true) {
+        await spendBeat();
+        const { end } = await topic.offsets();
+        report({ type: "watching", end });
+        if (end === before) return;
+        before = end;
+      }
+    },
+
+    async sleep(ms: number) {
+      report({ type: "asleep", ms });
+      await delay(ms);
+    },
+  };
+}
+
+/** A `catch` handler that lets these codes pass and throws any other error. NO_REPLY is the demo's lost reply. */
+export function tolerate(...codes: (ErrorCode | "NO_REPLY")[]): (error: unknown) => void {
+  return (error) => {
+    if (!codes.some((code) => code === refusalOf(error).code)) throw error;
+  };
+}
+
+/** Makes the call again for as long as no reply comes. */
+export async function retry(call: () => Promise<void>): Promise<void> {
+  while (true) {
+    try {
+      return await call();
+    } catch (error) {
+      tolerate("NO_REPLY")(error);
+    }
+  }
+}
