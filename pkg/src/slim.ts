@@ -10,8 +10,11 @@ export * from "./common.js";
 
 export interface SlimOptions extends OpenOptions {
   /** The file `fencelog/engine.wasm`: compiled, as bytes, or as an address to fetch. */
-  wasm: WebAssembly.Module | BufferSource | URL | string;
+  wasm: CompiledWasm | ArrayBuffer | ArrayBufferView | URL | string;
 }
+
+/** A `WebAssembly.Module`. That type has no members, and a project without the DOM's types does not have it. */
+type CompiledWasm = object;
 
 const WANTED = "fencelog/engine.wasm as a WebAssembly.Module, bytes or a URL";
 

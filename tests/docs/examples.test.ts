@@ -38,7 +38,7 @@ async function runInBrowser(code: string): Promise<unknown> {
   const page = await context.newPage();
   await page.goto(server.url);
   const uncaught = new Promise((_, reject) => page.on("pageerror", reject));
-  return Promise.race([page.evaluate('import("/printed.js").then((m) => m.printedBy("/example.js"))'), uncaught]);
+  return await Promise.race([page.evaluate('import("/printed.js").then((m) => m.printedBy("/example.js"))'), uncaught]);
 }
 
 async function runInNode(code: string): Promise<unknown> {

@@ -13,7 +13,7 @@ async function reportAt(url: string): Promise<string> {
   const crashed = new Promise<never>((_, reject) => page.on("pageerror", reject));
   const shown = page.goto(url).then(() => page.waitForSelector("output", { timeout: 120_000 }));
   await Promise.race([shown, crashed]);
-  return page.$eval("output", (output) => output.textContent);
+  return await page.$eval("output", (output) => output.textContent);
 }
 
 test("Vite's development server needs no configuration", async () => {

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { test } from "node:test";
-import { gzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { root } from "../../scripts/paths.ts";
 import { Project, tarball } from "./project.ts";
@@ -24,24 +24,26 @@ async function loadedBy(specifier: string): Promise<Buffer[]> {
 const gzippedSize = (contents: Buffer[]) => contents.reduce((sum, content) => sum + gzipSync(content).length, 0);
 const engine = readFileSync(join(installed, "pkg/wasm/engine.wasm"));
 
+function inlinesEngine(script: Buffer): boolean {
+  const gzipped = script.toString().match(/H4sI[\w+/=]+/g) ?? [];
+  return gzipped.some((base64) => gunzipSync(Buffer.from(base64, "base64")).equals(engine));
+}
+
 test("the main entry, with its chunks and its wasm, is at most 130 kB gzipped", async (t) => {
   const loaded = await loadedBy("fencelog");
   t.diagnostic(`fencelog: ${gzippedSize(loaded)} bytes gzipped`);
-  assert.ok(
-    loaded.some((content) => content.includes(engine.toString("base64"))),
-    "the wasm was not counted",
-  );
+  assert.ok(loaded.some(inlinesEngine), "the wasm was not counted");
   assert.ok(gzippedSize(loaded) <= 130_000, `it is ${gzippedSize(loaded)} bytes`);
 });
 
 test("the slim entry does not load the inlined wasm", async (t) => {
   const loaded = await loadedBy("fencelog/slim");
   t.diagnostic(`fencelog/slim: ${gzippedSize(loaded)} bytes gzipped, and engine.wasm ${gzippedSize([engine])}`);
-  assert.ok(!loaded.some((content) => content.includes(engine.toString("base64"))));
+  assert.ok(!loaded.some(inlinesEngine));
 });
 
 test("the tarball holds the build, the README and the licences, and nothing else", () => {
-  const rest = files.filter((file) => !/^pkg\/(dist\/.*\.(js|d\.ts)|wasm\/.*\.wasm)$/.test(file));
+  const rest = files.filter((file) => !/^pkg\/(dist\/.*\.(js|js\.map|d\.ts)|wasm\/.*\.wasm)$/.test(file));
   assert.deepEqual(rest.sort(), ["LICENSE-APACHE", "LICENSE-MIT", "README.md", "package.json"]);
 });
 
