@@ -11,7 +11,8 @@ const IMPORTS = {
   ...Object.fromEntries(["streams", "http", "kafka"].map((entry) => [`fencelog/${entry}`, `/dist/${entry}.js`])),
 };
 
-const ROUTES = {
+/** An empty page that can import the built package and the modules under tests/. */
+export const ROUTES = {
   "/": {
     type: "text/html",
     body: `<!doctype html><script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>`,
