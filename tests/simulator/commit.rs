@@ -1,0 +1,152 @@
+//! Write transactions, and all that can go wrong with them. The model hears of exactly those that land.
+
+use crate::client::Message;
+use crate::model::Liberty;
+use crate::rig::{Host, Sent, Store, Writes};
+use crate::tally::Path;
+use crate::world::World;
+use fencelog::housekeeping::Next;
+use fencelog::write::{Response, Room};
+use std::rc::Rc;
+
+/// The faults of a commit, each with whether the commit lands all the same.
+const FAULTS: [(Path, bool); 6] = [
+    (Path::CommitFailed, false),
+    (Path::CommitFailed, false),
+    (Path::CommitLandedInDoubt, true),
+    (Path::CommitLandedInDoubt, true),
+    (Path::CrashBeforeCommit, false),
+    (Path::CrashAfterCommit, true),
+];
+
+impl World {
+    /// Decides requests as one commit. Returns their responses, if the handle learns that it landed.
+    pub fn write(&mut self, handle: usize, messages: &[Rc<Message>]) -> Option<Vec<Response>> {
+        let now = self.now(handle);
+        let requests: Vec<Sent> = messages.iter().map(|message| message.sent()).collect();
+        let decide = |host: &mut Host, store: &Store, room| {
+            let (responses, _, writes) = host.write(store, &requests, now, room).unwrap();
+            (responses, writes)
+        };
+        self.commit(handle, decide, |world, responses, writes, room| {
+            let has = |letter| writes.puts().any(|(key, _)| key.starts_with(letter));
+            world.model.tally.reach_if(has('s') && !has('c'), Path::DirectSegment);
+            let mut liberty = Liberty::None;
+            for (message, response) in messages.iter().zip(responses) {
+                world.trace(format_args!("handle {handle}, {room:?}: {:?}\n    {response:?}", message.request));
+                let is_kept = !world.model.may_drop_reply(&message.request) || world.keeps_reply(&message.request);
+                liberty = world.model.check_response(message, room, is_kept, response);
+            }
+            liberty
+        })
+    }
+
+    pub fn sweep(&mut self, handle: usize) {
+        self.write(handle, &[]);
+    }
+
+    /// Plans a round, or takes one step of it.
+    pub fn keep_house(&mut self, handle: usize) {
+        let now = self.now(handle);
+        self.model.see_clock(now);
+        let Some(mut round) = self.handles[handle].round.take() else {
+            // A host plans from whatever its engine holds, even a state that is behind or in doubt.
+            let thorough = self.climate.thorough.strike(&mut self.random);
+            self.handles[handle].round = self.handles[handle].host.engine.plan(now, thorough);
+            return;
+        };
+        self.trace(format_args!("handle {handle} keeps house: {:?}", round.next()));
+        self.model.tally.reach_if(self.handles.iter().any(|other| other.round.is_some()), Path::RoundsOverlapped);
+        let has_worked = if round.next() == Next::Scan {
+            self.handles[handle].host.step(&self.store, &mut round, now, Room::Plenty).unwrap();
+            !self.climate.commit_fault.strike(&mut self.random)
+        } else {
+            let decide = |host: &mut Host, store: &Store, room| ((), host.step(store, &mut round, now, room).unwrap());
+            let outcome = self.commit(handle, decide, |world, (), writes, _| {
+                let has = |letter| writes.puts().any(|(key, _)| key.starts_with(letter));
+                world.model.tally.reach_if(has('s') && !has('c'), Path::HousekeepingWroteSegment);
+                Liberty::Retention
+            });
+            outcome.is_some()
+        };
+        let has_crashed = self.handles[handle].host.engine.log().is_none();
+        if has_worked {
+            round.advance();
+        } else if has_crashed || self.random.one_in(3) {
+            return;
+        }
+        self.model.tally.reach_if(!has_worked, Path::HousekeepingStepRepeated);
+        self.handles[handle].round = Some(round).filter(|round| round.next() != Next::Done);
+    }
+
+    /// Runs one write transaction. If it lands, `check` tells the model what was decided, just before the store
+    /// takes it.
+    fn commit<T>(
+        &mut self,
+        handle: usize,
+        decide: impl FnMut(&mut Host, &Store, Room) -> (T, Writes),
+        check: impl FnOnce(&mut Self, &T, &Writes, Room) -> Liberty,
+    ) -> Option<T> {
+        let (decided, writes, room) = self.decide_to_fit(handle, decide)?;
+        let fault = self.climate.commit_fault.strike(&mut self.random).then(|| self.random.pick(&FAULTS));
+        if fault.is_none_or(|(_, lands)| lands) {
+            let now = self.now(handle);
+            let stalled = self.stalled_by(now);
+            self.model.begin_commit(now, &stalled);
+            let liberty = check(self, &decided, &writes, room);
+            self.count_writes(&writes, room);
+            self.store.commit(writes);
+            self.frame = self.handles[handle].host.engine.frame();
+            self.audit(handle, &liberty);
+        }
+        let Some((fault, _)) = fault else { return Some(decided) };
+        self.trace(format_args!("handle {handle}: {fault:?}"));
+        self.model.tally.reach(fault);
+        match fault {
+            Path::CrashBeforeCommit | Path::CrashAfterCommit => self.crash(handle),
+            _ => self.handles[handle].host.engine.doubt(),
+        }
+        None
+    }
+
+    /// As the driver does on a full store: decides again with less, and then with the reserve given up. Like
+    /// Chromium's, this store gives no credit for what the same transaction deletes.
+    fn decide_to_fit<T>(
+        &mut self,
+        handle: usize,
+        mut decide: impl FnMut(&mut Host, &Store, Room) -> (T, Writes),
+    ) -> Option<(T, Writes, Room)> {
+        for (room, is_last_resort) in [(Room::Plenty, false), (Room::Full, false), (Room::Full, true)] {
+            let host = &mut self.handles[handle].host;
+            if is_last_resort {
+                self.model.tally.reach_if(!self.store.keys('r').is_empty(), Path::ReserveSpent);
+                let mut writes = Writes::default();
+                host.engine.spend_reserve(&mut writes);
+                self.store.commit(writes);
+            }
+            let (decided, writes) = decide(host, &self.store, room);
+            let put_bytes: usize = writes.puts().map(|(_, bytes)| bytes).sum();
+            if put_bytes == 0 || self.capacity_bytes.is_none_or(|limit| self.stored_bytes() + put_bytes <= limit) {
+                return Some((decided, writes, room));
+            }
+            self.handles[handle].host.engine.doubt();
+        }
+        None
+    }
+
+    fn count_writes(&mut self, writes: &Writes, room: Room) {
+        let tally = &mut self.model.tally;
+        tally.reach(Path::Commit);
+        for (key, _) in writes.puts() {
+            match key {
+                "c0" => {
+                    tally.reach(Path::Fold);
+                    tally.reach_if(self.store.keys('j').len() >= 256, Path::FoldOfLongJournal);
+                }
+                "r" => tally.reach(Path::ReserveStored),
+                _ if key.starts_with('a') => tally.reach(Path::AbortedPage),
+                _ => tally.reach_if(room == Room::Full, Path::CommitOnFullStore),
+            }
+        }
+    }
+}

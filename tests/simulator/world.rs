@@ -1,0 +1,160 @@
+//! One run: the store, the handles on it, their clients, the network between them, and what happens next.
+
+use crate::client::{Client, Message};
+use crate::climate::Climate;
+use crate::model::Model;
+use crate::reader::Reader;
+use crate::rig::{Host, Random, Store};
+use crate::tally::{Path, Tally};
+use fencelog::housekeeping::Round;
+use fencelog::ids::{FrameNumber, LockId, Time, Token};
+use std::rc::Rc;
+
+const START_MS: u64 = 1_700_000_000_000;
+
+/// A tab or a server: an engine, with the housekeeping and the clock of its own.
+pub struct Handle {
+    pub host: Host,
+    pub round: Option<Round>,
+    pub skew_ms: u64,
+}
+
+pub struct World {
+    pub random: Random,
+    pub climate: Climate,
+    pub is_traced: bool,
+    pub clock_ms: u64,
+    pub store: Store,
+    /// While the store is short of room, how much it may hold.
+    pub capacity_bytes: Option<usize>,
+    /// The newest that is stored.
+    pub frame: FrameNumber,
+    pub handles: Vec<Handle>,
+    pub clients: Vec<Client>,
+    pub readers: Vec<Reader>,
+    /// Copies of requests that are on their way, in no order.
+    pub network: Vec<Rc<Message>>,
+    /// The locks of clients that have gone.
+    pub free_locks: Vec<LockId>,
+    /// A handle that only reads, and that no fault touches.
+    pub witness: Host,
+    pub model: Model,
+    serial: u64,
+}
+
+impl World {
+    pub fn new(seed: u64, is_traced: bool) -> Self {
+        let mut random = Random(seed);
+        let climate = Climate::draw(&mut random);
+        let mut store = Store::default();
+        let mut open = || {
+            let mut host = Host::new(climate.needs_reserve);
+            host.open(&mut store, Token([random.next() as u32; 4]), Time(START_MS)).unwrap();
+            host
+        };
+        let handles = (0..climate.handles).map(|_| Handle { host: open(), round: None, skew_ms: 0 }).collect();
+        let witness = open();
+        let mut world = Self {
+            random,
+            climate,
+            is_traced,
+            clock_ms: START_MS,
+            store,
+            capacity_bytes: None,
+            frame: witness.engine.frame(),
+            handles,
+            clients: Vec::new(),
+            readers: Vec::new(),
+            network: Vec::new(),
+            free_locks: Vec::new(),
+            witness,
+            model: Model::default(),
+            serial: 0,
+        };
+        world.clients = (0..world.climate.clients).map(|_| world.new_client()).collect();
+        world
+    }
+
+    /// Returns the paths that were reached and what was stored in the end.
+    pub fn run(mut self) -> (Tally, Store) {
+        for step in 1..=self.climate.steps {
+            if self.climate.crowd_at == Some(step) {
+                self.crowd();
+            }
+            self.step();
+        }
+        self.damage_a_copy();
+        self.settle();
+        let store = self.store.clone();
+        self.reset();
+        (self.model.tally, store)
+    }
+
+    fn step(&mut self) {
+        self.clock_ms += self.random.below(self.climate.tick_ms);
+        let handle = self.random.index(self.handles.len());
+        match self.random.below(200) {
+            0..110 => self.act(),
+            110..125 => self.deliver_any(),
+            125..160 => self.keep_house(handle),
+            // A shortage of room soon ends, and soon comes again to a log that has a reserve to spend.
+            160..166 if self.capacity_bytes.is_some() || self.store.0.contains_key("r") => self.fill_or_free_store(),
+            160..195 => self.read(handle),
+            195 if self.climate.commit_fault.strike(&mut self.random) => self.crash(handle),
+            196 if self.climate.clock_fault.strike(&mut self.random) => self.upset_clock(handle),
+            197 | 198 if self.climate.full_store.strike(&mut self.random) => self.fill_or_free_store(),
+            199 => self.damage_a_copy(),
+            _ => self.sweep(handle),
+        }
+    }
+
+    /// A number that has not been used before in this run.
+    pub fn serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+
+    pub fn now(&self, handle: usize) -> Time {
+        Time(self.clock_ms + self.handles[handle].skew_ms)
+    }
+
+    pub fn trace(&self, event: std::fmt::Arguments) {
+        if self.is_traced {
+            println!("{:>6} ms, frame {}: {event}", self.clock_ms as i64 - START_MS as i64, self.frame.0);
+        }
+    }
+
+    /// The handle starts again with nothing, and the clients that lived in it are gone.
+    pub fn crash(&mut self, handle: usize) {
+        self.trace(format_args!("handle {handle} crashes"));
+        self.handles[handle].host = Host::new(self.climate.needs_reserve);
+        self.handles[handle].round = None;
+        for client in 0..self.clients.len() {
+            if self.clients[client].home == Some(handle) {
+                self.replace_client(client);
+            }
+        }
+    }
+
+    fn upset_clock(&mut self, handle: usize) {
+        let jump_ms = self.random.below(1500);
+        match self.random.below(3) {
+            0 => self.handles[handle].skew_ms = jump_ms / 4,
+            1 => self.clock_ms += jump_ms,
+            _ => {
+                self.clock_ms -= jump_ms;
+                self.model.tally.reach(Path::ClockWentBack);
+            }
+        }
+    }
+
+    fn fill_or_free_store(&mut self) {
+        let room_bytes = self.random.pick(&[0, 400, 5000]);
+        self.capacity_bytes = self.capacity_bytes.is_none().then(|| self.stored_bytes() + room_bytes);
+        self.trace(format_args!("the store's capacity is {:?}", self.capacity_bytes));
+    }
+
+    pub fn stored_bytes(&self) -> usize {
+        self.store.0.values().map(Vec::len).sum()
+    }
+}
