@@ -1,0 +1,76 @@
+import { DurableObject } from "cloudflare:workers";
+import type { Log } from "../api/log.js";
+import { Refusal } from "../backend.js";
+import type { LogHandle } from "../client/log.js";
+import type { Driver } from "../driver/driver.js";
+import { hasCode } from "../error.js";
+import type { Access } from "../http/access.js";
+import { catchUp } from "../http/binary.js";
+import { serveFrom } from "../http/server.js";
+import { ignore } from "../timing.js";
+import { openLog } from "../workerd.js";
+import { Alarm } from "./alarm.js";
+import { storageIn } from "./state.js";
+import { durableObject } from "./storage.js";
+
+/** A Durable Object that holds one log, serves it over HTTP, and sets its alarm for timeouts and housekeeping. */
+export abstract class LogObject<Env = unknown> extends DurableObject<Env> {
+  /** The origins that CORS allows, as for `serve`. Default: none. */
+  protected readonly origins: string[] = [];
+  readonly #alarm = new Alarm(storageIn(this.ctx));
+  #opening: Promise<LogHandle> | undefined;
+  #handler: ((request: Request) => Promise<Response>) | undefined;
+
+  /** Asked once for each thing that a request touches, as for `serve`. Only `true` allows it. */
+  protected abstract authorize(request: Request, access: Access): boolean | Promise<boolean>;
+
+  /** The object's log, for its own code. If the last one was closed or deleted, or its engine stopped, it opens anew. */
+  protected async log(): Promise<Log> {
+    this.#opening ??= this.#open();
+    const opening = this.#opening;
+    const forget = () => {
+      if (this.#opening === opening) this.#opening = undefined;
+    };
+    const log = await opening.catch((error) => {
+      forget();
+      throw error;
+    });
+    if (!(await hasEnded(log))) return log;
+    forget();
+    await log.close();
+    return this.log();
+  }
+
+  override async fetch(request: Request): Promise<Response> {
+    this.#handler ??= serveFrom(async () => ((await this.log()) as LogHandle).link.backend, {
+      authorize: (...question: [Request, Access]) => this.authorize(...question),
+      origins: this.origins,
+    });
+    return this.#handler(request);
+  }
+
+  /** A subclass with alarms of its own calls this from its `alarm`, and sets none later than the one that is set. */
+  override async alarm(): Promise<void> {
+    const { nextDueAt } = await (await this.log()).maintain();
+    await this.#alarm.ringBy(nextDueAt ?? undefined);
+  }
+
+  async #open(): Promise<LogHandle> {
+    const log = (await openLog(durableObject(this.ctx))) as LogHandle;
+    const driver = log.link.backend as Driver;
+    const arm = async () => this.#alarm.ringBy(driver.nextDueAt());
+    // If this fails, so has the engine or the object, and it is made up for when the log is next opened.
+    driver.changes.subscribe(() => void arm().catch(ignore));
+    await arm().catch(ignore);
+    return log;
+  }
+}
+
+/** Other failures pass, or are for the caller's next call to report. */
+function hasEnded(log: LogHandle): Promise<boolean> {
+  return catchUp(log.link.backend).then(
+    () => log.link.isClosed,
+    (thrown) =>
+      thrown instanceof Refusal ? thrown.report.code === "LOG_RESET" : hasCode(thrown, "CLOSED", "INTERNAL"),
+  );
+}

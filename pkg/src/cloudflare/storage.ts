@@ -1,0 +1,69 @@
+// A log in the SQLite of a Durable Object.
+
+import { LogError, messageOf } from "../error.js";
+import { Setback } from "../setback.js";
+import { Audience } from "../storage/sql/audience.js";
+import { dropTable, runProgram, type Sql, SqlFailure } from "../storage/sql/table.js";
+import { troubleOf } from "../storage/sql/trouble.js";
+import { type LogStorage, storageOf } from "../storage/storage.js";
+import type { Program } from "../storage/store.js";
+import { type ObjectStorage, storageIn } from "./state.js";
+
+/** Weak, since an object is evicted with no notice and its isolate lives on. */
+const audiences = new WeakMap<ObjectStorage, Audience>();
+
+/** The log in this object's SQLite, in a table named `fencelog`. `state` is the Durable Object's `ctx`. */
+export function durableObject(state: unknown): LogStorage {
+  const storage = storageIn(state);
+  const audience = audiences.get(storage) ?? new Audience();
+  audiences.set(storage, audience);
+  return storageOf({
+    connect(listener) {
+      audience.add(listener);
+      return {
+        transact: (_, program) => transact(storage, program),
+        announce: (news) => audience.announce(news, listener),
+        close: () => void audience.delete(listener),
+        // Only one instance of an object runs at a time, so every writer is in the audience.
+        lossy: false,
+        relaxed: false,
+        needsReserve: true,
+      };
+    },
+    async destroy() {
+      try {
+        dropTable(sqlOf(storage));
+      } catch (cause) {
+        throw troubleOf(cause, false);
+      }
+      await confirm(storage, true);
+      audience.announce({ urgent: true });
+    },
+  });
+}
+
+function sqlOf(storage: ObjectStorage): Sql {
+  return (statement, ...parameters) => storage.sql.exec(statement, ...parameters).toArray();
+}
+
+async function transact(storage: ObjectStorage, program: Program): Promise<void> {
+  let hasWritten: boolean | undefined;
+  try {
+    storage.transactionSync(() => {
+      hasWritten = runProgram(sqlOf(storage), program);
+    });
+  } catch (thrown) {
+    const isCommitting = hasWritten !== undefined;
+    throw isCommitting || thrown instanceof SqlFailure ? troubleOf(thrown, hasWritten === true) : thrown;
+  }
+  // A read waits too, or it could show what another handle has written and the platform has yet to confirm.
+  await confirm(storage, hasWritten === true);
+}
+
+/** The output gate holds back replies until a write is durable, but not a promise that the object's own code awaits. */
+async function confirm(storage: ObjectStorage, hasWritten: boolean): Promise<void> {
+  await storage.sync().catch((cause) => {
+    const message = `The Durable Object could not confirm a write (${messageOf(cause)}). Try again.`;
+    throw new Setback(new LogError("STORAGE_UNAVAILABLE", message, { cause }), hasWritten);
+  });
+}
