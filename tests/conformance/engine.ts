@@ -40,9 +40,19 @@ export async function watchEngine<T>(open: () => Promise<T>): Promise<[T, Engine
       return heap.buffer.byteLength;
     },
     trap() {
-      const binary = Uint8Array.from(TRAP.match(/\w\w/g) ?? [], (byte) => Number.parseInt(byte, 16));
-      trap = new WebAssembly.Instance(new WebAssembly.Module(binary)).exports.trap as () => void;
+      trap = trapping();
     },
   };
   return [opened, engine];
+}
+
+function trapping(): () => void {
+  const binary = Uint8Array.from(TRAP.match(/\w\w/g) ?? [], (byte) => Number.parseInt(byte, 16));
+  // workerd compiles no wasm from bytes, so there the error is made by hand.
+  if (globalThis.navigator?.userAgent === "Cloudflare-Workers") {
+    return () => {
+      throw new WebAssembly.RuntimeError("unreachable");
+    };
+  }
+  return new WebAssembly.Instance(new WebAssembly.Module(binary)).exports.trap as () => void;
 }

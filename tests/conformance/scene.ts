@@ -1,6 +1,6 @@
 // Everything that one case works with: a fresh place, a clock that it moves by hand, and the handles it opens.
 
-import { type Log, type LogStorage, type OpenOptions, openLog, type TopicOptions } from "fencelog";
+import type { Log, LogStorage, OpenOptions, TopicOptions } from "fencelog";
 import { watchEngine } from "./engine.ts";
 import { Faults } from "./faults.ts";
 import { Stored } from "./stored.ts";
@@ -38,7 +38,7 @@ export class Scene {
   async faultyTab<V>(options?: TopicOptions<V>) {
     const faults = new Faults(this.#storage);
     this.#faults.push(faults);
-    const log = this.#keep(await openLog(faults.storage, { now: this.#clock }));
+    const log = this.#keep(await this.#place.open({ now: this.#clock }, faults.storage));
     return { log, topic: await log.topic("events", options), faults };
   }
 

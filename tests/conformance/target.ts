@@ -6,8 +6,8 @@ import { deleteLog, type Log, type LogStorage, type OpenOptions, openLog } from 
 export type Target = () => Place | Promise<Place>;
 
 export interface Place {
-  /** One more handle on this place's log, which must keep time by `options.now`. */
-  open(options: OpenOptions): Promise<Log>;
+  /** One more handle on this place's log, which must keep time by `options.now` and be stored `through` this. */
+  open(options: OpenOptions, through?: LogStorage): Promise<Log>;
   /** Deletes the log, even under open handles. */
   destroy(): Promise<void>;
   /** The storage under the log. Without it, the cases that inject faults or damage are skipped. */
@@ -18,6 +18,10 @@ export interface Place {
 export function onStorage(create: () => LogStorage): Target {
   return () => {
     const storage = create();
-    return { storage, open: (options) => openLog(storage, options), destroy: () => deleteLog(storage) };
+    return {
+      storage,
+      open: (options, through = storage) => openLog(through, options),
+      destroy: () => deleteLog(storage),
+    };
   };
 }

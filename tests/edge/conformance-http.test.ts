@@ -1,0 +1,49 @@
+import { after, describe } from "node:test";
+import { deleteLog, type Log, memory, openLog } from "fencelog";
+import { connect, serve } from "fencelog/http";
+import { runner } from "../conformance/suite.ts";
+import type { Place } from "../conformance/target.ts";
+import { conform } from "../support/conform.ts";
+import { listen } from "../support/listen.ts";
+
+const IN_DOUBT = "a write to a server that keeps failing ends in OUTCOME_UNKNOWN, as network.test.ts holds";
+
+/** The cases that cannot hold through a server, and why. */
+const LOCAL_ONLY: Record<string, string> = {
+  "a fenced producer's signal aborts with no call": "over HTTP it aborts at the producer's next call",
+  "after storage was down the next publish works, with no gap": IN_DOUBT,
+  "a commit that storage refused may be tried again": IN_DOUBT,
+  "close finishes even if storage is down": IN_DOUBT,
+  "after a trap every waiter gets the first error, and the log opens again whole": IN_DOUBT,
+};
+
+/** How long a call keeps retrying on a server whose store is failing on purpose. */
+const FAULTY_TIMEOUT_MS = 4000;
+
+const handlers = new Map<string, (request: Request) => Promise<Response>>();
+const server = await listen((request) => handlers.get(new URL(request.url).pathname)?.(request) ?? Response.error());
+after(() => server.close());
+
+/** Each handle has a server of its own on the one storage, which starts and ends with it. */
+function overHttp(): Place {
+  const shared = memory();
+  return {
+    storage: shared,
+    async open({ now, ...options }, faulty) {
+      const path = `/${crypto.randomUUID()}`;
+      const served = await openLog(faulty ?? shared, { now });
+      handlers.set(path, serve(served, { authorize: () => true }));
+      const stop = () => served.close().then(() => void handlers.delete(path));
+      const timeoutMs = faulty && FAULTY_TIMEOUT_MS;
+      const log = await connect(server.url + path, { timeoutMs, ...options }).catch(async (error) => {
+        await stop();
+        throw error;
+      });
+      const close = log.close.bind(log);
+      return Object.assign(log, { close: () => close().then(stop) } satisfies Partial<Log>);
+    },
+    destroy: () => deleteLog(shared),
+  };
+}
+
+describe("over HTTP", () => conform(runner(overHttp), LOCAL_ONLY));

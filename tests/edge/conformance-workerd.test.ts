@@ -1,0 +1,14 @@
+import { join } from "node:path";
+import { after, describe } from "node:test";
+import { conform } from "../support/conform.ts";
+import { Workerd } from "../support/workerd.ts";
+
+const workerd = await Workerd.start(join(import.meta.dirname, "workers/conformance.ts"), ["Stage"]);
+after(() => workerd.close());
+
+describe("a Durable Object in workerd", () => {
+  conform(async (chapter, name) => {
+    const response = await fetch(workerd.url, { method: "POST", body: JSON.stringify([chapter, name]) });
+    return response.ok ? response.json() : { status: "failed", reason: workerd.output };
+  });
+});

@@ -1,0 +1,198 @@
+// LogObject in real workerd, reached over HTTP.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { bytes } from "fencelog";
+import { connect } from "fencelog/http";
+import { equal, eventually, refused, sleep, waiting } from "../conformance/assert.ts";
+import { follow, MiB, numbered, range, values } from "../conformance/records.ts";
+import { seeded } from "../support/random.ts";
+import { Workerd } from "../support/workerd.ts";
+
+const workerd = await Workerd.start();
+after(() => workerd.close());
+
+/** An object that no other test uses, with a handle on its log and the topic "events". */
+async function object() {
+  const url = `${workerd.url}/${crypto.randomUUID()}`;
+  const log = await connect(url);
+  const call = async (route: string, body = "") => (await fetch(`${url}/${route}`, { method: "POST", body })).json();
+  return {
+    url,
+    log,
+    topic: await log.topic("events"),
+    call,
+    state: (): Promise<{ instance: string; alarm: number | null }> => call("state"),
+    evict: async () => assert.equal((await fetch(`${url}/evict`)).status, 500),
+    [Symbol.asyncDispose]: () => log.close(),
+  };
+}
+
+test("an 8 MiB record goes in and comes back, in rows that the platform allows", async () => {
+  await using place = await object();
+  const value = seeded(8).bytes(8 * MiB);
+  const files = await place.log.topic("files", { codec: bytes });
+  await files.publish({ value });
+  await place.evict();
+  equal(await values(files), [value]);
+  const [{ longest }] = await place.call("sql", "SELECT max(length(key) + length(value)) AS longest FROM fencelog");
+  assert.ok(longest < 2_000_000, `a row takes ${longest} bytes`);
+});
+
+for (const [how, interrupt] of Object.entries({
+  "its object is evicted": (place: { evict(): Promise<void> }) => place.evict(),
+  "workerd is killed": () => workerd.restart(),
+})) {
+  test(`a transaction that is open when ${how} commits whole or not at all`, async () => {
+    await using place = await object();
+    const { log, topic } = place;
+    const other = await log.topic("other");
+    const begin = async (id: string, value: string) => {
+      const tx = await (await log.producer({ id })).begin();
+      await Promise.all([tx.publish(topic, { value }), tx.publish(other, { value })]);
+      return tx;
+    };
+    const [kept, dropped] = [await begin("a", "kept"), await begin("b", "dropped")];
+    const { instance } = await place.state();
+    await interrupt(place);
+    assert.deepEqual([await values(topic), await values(other)], [[], []]);
+    assert.notEqual((await place.state()).instance, instance);
+
+    await kept.publish(other, { value: "kept too" });
+    await kept.commit();
+    await log.producer({ id: "b" });
+    await refused(dropped.commit(), "PRODUCER_FENCED");
+    assert.deepEqual([await values(topic), await values(other)], [["kept"], ["kept", "kept too"]]);
+  });
+}
+
+test("transactions that run while workerd is killed again and again each commit whole, once", async (t) => {
+  await using place = await object();
+  const { log, topic } = place;
+  const other = await log.topic("other");
+  const producer = await log.producer({ id: "writer" });
+  const random = seeded(24);
+  let [count, kills] = [0, 0];
+  const killing = (async () => {
+    for (; kills < 6; kills++) {
+      const target = count + 2;
+      await eventually("transactions commit", () => count >= target);
+      await sleep(random.below(30));
+      await workerd.restart();
+    }
+  })();
+  for (; kills < 6; count++) {
+    await producer.transaction(async (tx) => {
+      await tx.publish(topic, { value: count });
+      await tx.publish(other, { value: count });
+    });
+  }
+  await killing;
+  assert.deepEqual([await values(topic), await values(other)], [range(0, count), range(0, count)]);
+  t.diagnostic(`${count} transactions, ${kills} kills`);
+});
+
+test("a follower goes on after its object is evicted", async () => {
+  await using place = await object();
+  const next = follow(place.topic).next();
+  await waiting(next);
+  await place.evict();
+  await place.topic.publish({ value: "after" });
+  assert.equal(await next, "after");
+});
+
+test("the alarm aborts a transaction that has timed out, with no client to notice", async () => {
+  await using place = await object();
+  const producer = await place.log.producer({ id: "writer", transactionTimeoutMs: 500 });
+  const rows = async () => (await place.call("sql", "SELECT count(*) AS count FROM fencelog"))[0].count;
+  const before = await rows();
+  const tx = await producer.begin();
+  await place.evict();
+  // One frame began it and the next ends it. These routes go past the log, so they cannot be what noticed.
+  await eventually("the abort is stored", async () => (await rows()) === before + 2);
+  await eventually("nothing more is due", async () => (await place.state()).alarm === null);
+  await refused(tx.commit(), "TRANSACTION_TIMED_OUT");
+});
+
+test("the alarm applies retention", async () => {
+  await using place = await object();
+  const brief = await place.log.topic("brief", { retention: { ms: 500 } });
+  await brief.publish(numbered(0, 3));
+  // A read applies no retention, so this is the alarm's work.
+  await eventually("the records are dropped", async () => (await brief.offsets()).start === 3);
+});
+
+test("the alarm is set for what is next due, and not at all if nothing is", async () => {
+  await using place = await object();
+  await place.topic.publish({ value: 0 });
+  assert.equal((await place.state()).alarm, null);
+  for (const leaseMs of [7_200_000, 3_600_000]) {
+    const { expiresAt } = await (await place.log.producer({ leaseMs })).renew();
+    const { alarm } = await place.state();
+    assert.ok(alarm !== null && expiresAt !== null && alarm <= expiresAt && alarm > expiresAt - 600_000, `${alarm}`);
+  }
+});
+
+test("an idle object holds no timer, so the runtime evicts it", async () => {
+  await using place = await object();
+  const next = follow(place.topic).next();
+  await waiting(next);
+  await (await place.log.producer()).publish(place.topic, { value: 0 });
+  await next;
+  const { instance } = await place.state();
+  // Asking is itself activity, so each look comes after the runtime's ten idle seconds.
+  for (let looks = 0; ; looks++) {
+    await sleep(11_500);
+    if ((await place.state()).instance !== instance) break;
+    assert.ok(looks < 2, "the object is still in memory");
+  }
+});
+
+test("the app's own tables live beside the log", async () => {
+  await using place = await object();
+  await place.call("sql", "CREATE TABLE notes AS SELECT 'mine' AS note");
+  await place.topic.publish({ value: 0 });
+  assert.deepEqual(await place.call("sql", "SELECT note FROM notes"), [{ note: "mine" }]);
+});
+
+test("an object whose storage is cleared serves a new log, which old handles do not take for theirs", async () => {
+  await using place = await object();
+  await place.topic.publish({ value: "old" });
+  await place.call("clear");
+  await using fresh = await connect(place.url);
+  const topic = await fresh.topic("events");
+  await refused(place.topic.publish({ value: "late" }), "LOG_RESET");
+  assert.deepEqual(await values(topic), []);
+});
+
+test("an object whose own code closes the log opens it again", async () => {
+  await using place = await object();
+  const next = follow(place.topic).next();
+  await waiting(next);
+  await place.call("close");
+  await place.topic.publish({ value: 0 });
+  assert.equal(await next, 0);
+});
+
+test("a large write that authorize refuses is UNAUTHORIZED", async () => {
+  await using place = await object();
+  const headers: Record<string, string> = {};
+  await using log = await connect(place.url, { headers: () => headers });
+  const topic = await log.topic("events", { codec: bytes });
+  headers["x-refuse"] = "yes";
+  await refused(topic.publish({ value: new Uint8Array(8 * MiB) }), "UNAUTHORIZED");
+});
+
+test("an object serves the JSON routes, and refuses bodies that are malformed or too large", async () => {
+  await using place = await object();
+  const post = async (type: string, body: BodyInit) => {
+    const init = { method: "POST", headers: { "content-type": type }, body };
+    const response = await fetch(`${place.url}/records?topic=events`, init);
+    return [response.status, (await response.json()).error?.code];
+  };
+  assert.deepEqual(await post("application/json", '{"records":[{"value":1}]}'), [200, undefined]);
+  assert.deepEqual(await post("application/json", '{"records":[{"value":2}'), [400, "INVALID_ARGUMENT"]);
+  assert.deepEqual(await post("application/vnd.fencelog", "FLG"), [400, "INVALID_ARGUMENT"]);
+  assert.deepEqual(await post("application/json", new Uint8Array(17 * MiB)), [413, "TOO_LARGE"]);
+  assert.deepEqual(await values(place.topic), [1]);
+});

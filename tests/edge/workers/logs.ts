@@ -1,0 +1,39 @@
+// A log that is open to all at every /<name>, with a few routes beside it that look and reach into its object.
+
+import { LogObject } from "fencelog/cloudflare";
+import type { Namespace, State } from "./platform.ts";
+
+export class Logs extends LogObject {
+  protected override readonly origins = ["*"];
+  /** Tells this instance from the one that follows an eviction. */
+  readonly #instance = crypto.randomUUID();
+
+  protected authorize(request: Request): boolean {
+    return !request.headers.has("x-refuse");
+  }
+
+  override async fetch(request: Request): Promise<Response> {
+    const state = this.ctx as State;
+    const { storage } = state;
+    switch (new URL(request.url).pathname.split("/")[2]) {
+      case "evict":
+        return state.abort();
+      case "clear":
+        return Response.json(await storage.deleteAll().then(() => null));
+      case "close":
+        return Response.json(await (await this.log()).close().then(() => null));
+      case "sql":
+        return Response.json(storage.sql.exec(await request.text()).toArray());
+      case "state":
+        return Response.json({ instance: this.#instance, alarm: await storage.getAlarm() });
+      default:
+        return super.fetch(request);
+    }
+  }
+}
+
+export default {
+  fetch(request: Request, env: { Logs: Namespace }): Promise<Response> {
+    return env.Logs.getByName(new URL(request.url).pathname.split("/")[1] ?? "").fetch(request);
+  },
+};
