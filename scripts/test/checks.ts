@@ -1,5 +1,8 @@
+import { join } from "node:path";
 import { main as build } from "../build.ts";
 import { run, runPackaged } from "../command.ts";
+import { root } from "../paths.ts";
+import { installPackages } from "../setup/packages.mjs";
 import { provideComponent, provideRust, WASM_TARGET } from "../setup/rust.ts";
 import { bundleHost, testInBrowsers } from "./wasm.ts";
 
@@ -46,7 +49,8 @@ export const checks: Step[] = [
     name: "tsc",
     async run() {
       await build();
-      for (const project of ["pkg", "."]) await runPackaged("typescript", "tsc", ["--project", project]);
+      installPackages(join(root, "bench/peers"), ["--ignore-scripts"]);
+      for (const project of ["pkg", ".", "bench"]) await runPackaged("typescript", "tsc", ["--project", project]);
     },
   },
   {

@@ -44,7 +44,7 @@ test("the slim entry does not load the inlined wasm", async (t) => {
 
 test("the tarball holds the build, the README and the licences, and nothing else", () => {
   const rest = files.filter((file) => !/^pkg\/(dist\/.*\.(js|js\.map|d\.ts)|wasm\/.*\.wasm)$/.test(file));
-  assert.deepEqual(rest.sort(), ["LICENSE-APACHE", "LICENSE-MIT", "README.md", "package.json"]);
+  assert.deepEqual(rest.sort(), ["LICENSE-APACHE", "LICENSE-MIT", "README.md", "package.json", "pkg/wasm/NOTICES.txt"]);
 });
 
 test("no file names a folder of the machine that built it", () => {

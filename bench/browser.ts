@@ -1,0 +1,114 @@
+// The trials in one real browser, with a profile on disk.
+
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { build } from "esbuild";
+import type { Page } from "puppeteer-core";
+import { type BrowserName, launch } from "../tests/support/browser.ts";
+import * as sizes from "./sizes.ts";
+import { interleave, type Samples, type Trial } from "./trial.ts";
+
+const IN_ONE_TAB = {
+  fencelog: [
+    ...["batches", "burst", "single", "conditional", "twoTopics", "replay", "visitSmall", "visitLarge"],
+    ...["manyPartitions", "oneProducer", "manyProducers", "inMemory", "encodingAlone", "million"],
+  ],
+  peers: ["limit", "dexieBatches", "idbBurst", "barePut", "bareIdlePut", "dexieReplay"],
+  sqlite: ["batches", "replay"],
+};
+/** Lets the browser finish deleting the last trial's database. */
+const PAUSE_MS = 200;
+
+export async function measureBrowser(name: BrowserName, rounds: number, only: RegExp): Promise<[string, Samples]> {
+  await using site = await serve();
+  await using browser = await launch(name);
+  const pages: Page[] = [];
+  while (pages.length < 4) {
+    const page = await browser.newPage();
+    await page.goto(site.url);
+    pages.push(page);
+  }
+  const [page, other] = pages;
+  await page.bringToFront();
+
+  const trials: Record<string, Trial> = {
+    "tabs.one": async () => (await writeAtOnce([page])).ms,
+    "tabs.four": () => writeAtOnce(pages).then(({ ms, leastShare }) => ({ "tabs.four": ms, leastShare })),
+    "tabs.latency": () => latency(page, other),
+  };
+  for (const [contender, names] of Object.entries(IN_ONE_TAB)) {
+    for (const trial of names.map((name) => `${contender}.${name}`)) {
+      trials[trial] = () => sleep(PAUSE_MS).then(() => call(page, trial));
+    }
+  }
+  const chosen = Object.entries(trials).filter(([trial]) => only.test(trial));
+  for (const contender of Object.keys(IN_ONE_TAB)) {
+    const needs = ([trial]: [string, Trial]) => trial.startsWith(contender) && /replay|visit/i.test(trial);
+    if (chosen.some(needs)) await call(page, `${contender}.prepare`);
+  }
+  return [await browser.version(), await interleave(name, Object.fromEntries(chosen), rounds)];
+}
+
+function call<T = number>(page: Page, name: string, ...parameters: unknown[]): Promise<T> {
+  return page.evaluate(`bench.${name}(...${JSON.stringify(parameters)})`) as Promise<T>;
+}
+
+async function onSharedLog<T>(pages: Page[], work: () => Promise<T>): Promise<T> {
+  for (const page of pages) await call(page, "tabs.open");
+  const result = await work();
+  for (const page of pages) await call(page, "tabs.close");
+  await call(pages[0], "tabs.remove");
+  return result;
+}
+
+function writeAtOnce(pages: Page[]): Promise<{ ms: number; leastShare: number }> {
+  return onSharedLog(pages, async () => {
+    const start = Date.now() + PAUSE_MS;
+    const write = (page: Page, key: number) =>
+      call(page, "tabs.publishBetween", `${key}`, start, start + sizes.TABS_MS);
+    const counts = await Promise.all(pages.map(write));
+    await call(pages[0], "tabs.check", { ...counts });
+    const total = counts.reduce((sum, count) => sum + count);
+    return { ms: sizes.TABS_MS / total, leastShare: Math.min(...counts) / total };
+  });
+}
+
+function latency(writer: Page, reader: Page): Promise<number> {
+  return onSharedLog([writer, reader], async () => {
+    const echoing = call(reader, "tabs.echo", sizes.PINGS);
+    await sleep(PAUSE_MS);
+    return (await Promise.all([call(writer, "tabs.ping", sizes.PINGS), echoing]))[0];
+  });
+}
+
+async function serve(): Promise<AsyncDisposable & { url: string }> {
+  const { outputFiles } = await build({
+    entryPoints: ["page/main.ts", "peers/sqlite-worker.ts"].map((file) => join(import.meta.dirname, file)),
+    entryNames: "[name]",
+    outdir: "/",
+    bundle: true,
+    format: "esm",
+    target: "es2022",
+    write: false,
+  });
+  const sqlite = await readFile(
+    join(import.meta.dirname, "peers/node_modules/@sqlite.org/sqlite-wasm/dist/sqlite3.wasm"),
+  );
+  const files = new Map<string, [string, string | Uint8Array]>([
+    ["/", ["text/html", '<!doctype html><script type="module" src="/main.js"></script>']],
+    ["/sqlite3.wasm", ["application/wasm", sqlite]],
+  ]);
+  for (const { path, contents } of outputFiles) files.set(path, ["text/javascript", contents]);
+  // An isolated page has a precise clock.
+  const isolation = { "cross-origin-opener-policy": "same-origin", "cross-origin-embedder-policy": "require-corp" };
+  const server = createServer((request, response) => {
+    const [type, body] = files.get(request.url ?? "") ?? ["text/plain"];
+    response.writeHead(body ? 200 : 404, { "content-type": type, ...isolation }).end(body);
+  });
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
+  return { url, [Symbol.asyncDispose]: () => server[Symbol.asyncDispose]() };
+}

@@ -1,0 +1,49 @@
+// npm run bench -- [--rounds 7] [--in chromium,firefox,node,workerd] [--only <pattern of trials>] [--write]
+
+import { readFile, writeFile } from "node:fs/promises";
+import { cpus } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { root } from "../scripts/paths.ts";
+import { measureBrowser } from "./browser.ts";
+import { chart } from "./chart.ts";
+import { type Results, rateTable, rawTable, targetTable } from "./report.ts";
+import { IN_BROWSERS, ON_SERVERS } from "./targets.ts";
+
+const { values: options } = parseArgs({
+  options: {
+    rounds: { type: "string", default: "7" },
+    in: { type: "string", default: "chromium,firefox" },
+    only: { type: "string", default: "" },
+    write: { type: "boolean", default: false },
+  },
+});
+const [rounds, only] = [Number(options.rounds), new RegExp(options.only)];
+const wanted = (runtime: string) => options.in.split(",").includes(runtime.toLowerCase());
+
+const versions: string[] = [];
+const browsers: Results = {};
+const servers: Results = {};
+for (const name of ["Chromium", "Firefox"].filter(wanted)) {
+  const [version, samples] = await measureBrowser(name === "Firefox" ? "firefox" : "chromium", rounds, only);
+  versions.push(`${name} ${version.match(/\d+/)}`);
+  browsers[name] = samples;
+}
+
+const figures = [
+  targetTable(IN_BROWSERS, browsers),
+  targetTable(ON_SERVERS, servers),
+  rateTable({ ...browsers, ...servers }),
+  `Medians of ${rounds} rounds, with the least and the most. ${versions.join(", ")}; ${cpus().length} cores of ${cpus()[0].model}.`,
+].join("\n\n");
+console.log(`${rawTable({ ...browsers, ...servers })}\n\n${figures}`);
+
+if (options.write) {
+  const page = join(root, "docs/speed.md");
+  const between = /(?<=<!-- figures -->\n)[\s\S]*(?=<!-- \/figures -->)/;
+  await writeFile(
+    page,
+    (await readFile(page, "utf8")).replace(between, () => `${figures}\n`),
+  );
+  await writeFile(join(root, "docs/speed.svg"), chart(IN_BROWSERS, browsers));
+}

@@ -1,0 +1,99 @@
+// What the figures are compared with, and how good they have to be.
+
+export interface Target {
+  work: string;
+  /** One figure, or one divided by another within the same round. Figures are times, so `[peer, ours]` is a speed-up. */
+  figures: [string] | [string, string];
+  /** Whether less is better. */
+  isCost?: boolean;
+  unit: string;
+  must?: number;
+  aim?: number;
+  /** Its label in the chart, if it is drawn. */
+  bar?: string;
+}
+
+const speed = (work: string, peer: string, ours: string, rest: Partial<Target> = {}): Target => ({
+  work,
+  figures: [peer, ours],
+  unit: "×",
+  ...rest,
+});
+const cost = (work: string, figures: Target["figures"], must: number, aim: number, unit = "×"): Target => ({
+  work,
+  figures,
+  isCost: true,
+  unit,
+  must,
+  aim,
+});
+
+export const IN_BROWSERS: Target[] = [
+  speed("Batches of 1,000: rate against Dexie", "peers.dexieBatches", "fencelog.batches", {
+    must: 10,
+    bar: "Batches, against Dexie",
+  }),
+  speed("Batches of 1,000: rate against SQLite", "sqlite.batches", "fencelog.batches", {
+    must: 2,
+    bar: "Batches, against SQLite",
+  }),
+  speed("Batches of 1,000: rate against the limit", "peers.limit", "fencelog.batches", {
+    aim: 0.8,
+    bar: "Batches, against arrays in bare puts",
+  }),
+  speed("1,000 publishes at once: rate against idb transactions", "peers.idbBurst", "fencelog.burst", {
+    must: 50,
+    aim: 200,
+    bar: "1,000 writes at once, against idb",
+  }),
+  speed("One awaited publish: rate against a bare put", "peers.barePut", "fencelog.single", {
+    must: 0.65,
+    aim: 0.95,
+    bar: "One awaited write, against a bare put",
+  }),
+  speed("The same with a condition", "peers.barePut", "fencelog.conditional", { must: 0.65, aim: 0.95 }),
+  speed("`publishAll` over two topics: rate against one publish", "fencelog.single", "fencelog.twoTopics", {
+    must: 0.8,
+    aim: 1,
+  }),
+  speed("Replay of 100,000: rate against Dexie", "peers.dexieReplay", "fencelog.replay", {
+    must: 3,
+    aim: 10,
+    bar: "Replay, against Dexie",
+  }),
+  speed("Replay of 100,000: rate against SQLite", "sqlite.replay", "fencelog.replay", {
+    must: 2,
+    aim: 5,
+    bar: "Replay, against SQLite",
+  }),
+  speed("Four tabs writing: total rate against one tab", "tabs.one", "tabs.four", { must: 0.7, aim: 1 }),
+  { work: "Four tabs writing: the smallest share", figures: ["leastShare"], unit: "", must: 0.1 },
+  cost("Time until another tab has a record, against a bare put", ["tabs.latency", "peers.bareIdlePut"], 3, 1.5),
+  cost(
+    "Time to open, publish and read: 1M records against 10k",
+    ["fencelog.visitLarge", "fencelog.visitSmall"],
+    2,
+    1.1,
+  ),
+  cost("Time of a publish: 1,000 partitions against one", ["fencelog.manyPartitions", "fencelog.single"], 2, 1.1),
+  cost("Time of a publish: 1,000 producers against one", ["fencelog.manyProducers", "fencelog.oneProducer"], 2, 1.1),
+  speed("Batches into `memory()`: rate against encoding alone", "fencelog.encodingAlone", "fencelog.inMemory", {
+    must: 0.33,
+    aim: 0.6,
+  }),
+  cost("Wasm heap, writing and replaying 1M records", ["heapMiB"], 32, 8, " MiB"),
+  cost("Longest main-thread task meanwhile", ["longestTaskMs"], 50, 8, " ms"),
+];
+
+export const ON_SERVERS: Target[] = [
+  speed("Batches of 1,000: rate against plain inserts", "plain.batches", "fencelog.batches"),
+  speed("One awaited publish: rate against a plain insert", "plain.single", "fencelog.single"),
+  speed("Replay of 100,000: rate against a plain select", "plain.replay", "fencelog.replay"),
+];
+
+/** fencelog's own figures that are worth knowing as rates. */
+export const RATES = {
+  "Batches of 1,000": "fencelog.batches",
+  "One awaited publish at a time": "fencelog.single",
+  Replay: "fencelog.replay",
+};

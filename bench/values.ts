@@ -1,0 +1,77 @@
+// The data that every contender stores, and the check of what it gives back.
+
+import { seeded } from "../tests/support/random.ts";
+
+export const BATCH = 1000;
+export const VALUE_BYTES = 100;
+
+export interface Value {
+  id: number;
+  user: string;
+  amount: number;
+  note: string;
+}
+
+const random = seeded(1);
+const LETTERS = "abcdefghijklmnopqrstuvwxyz ";
+
+/** Takes exactly `VALUE_BYTES` as JSON. The note is random, so that no store gains from compressing it. */
+function make(id: number): Value {
+  const value = { id, user: `user-${random.below(10_000)}`, amount: random.below(100_000) / 100, note: "" };
+  const letters = Array.from({ length: VALUE_BYTES - JSON.stringify(value).length }, () => LETTERS[random.below(27)]);
+  return { ...value, note: letters.join("") };
+}
+
+/** Made once and used in rotation, so that making values is no part of any time. */
+const POOL = Array.from({ length: 10 * BATCH }, (_, id) => make(id));
+
+export function valueAt(index: number): Value {
+  return POOL[index % POOL.length];
+}
+
+/** The values from `index * BATCH` on. */
+export function batchAt(index: number): Value[] {
+  const start = (index * BATCH) % POOL.length;
+  return POOL.slice(start, start + BATCH);
+}
+
+export function recordsAt(index: number): { value: Value }[] {
+  return batchAt(index).map((value) => ({ value }));
+}
+
+/** Is shown every value in order, and touches each of its fields. */
+export class Audit {
+  #seen = 0;
+
+  see({ id, user, amount, note }: Value): void {
+    const wanted = valueAt(this.#seen++);
+    if (id !== wanted.id || amount !== wanted.amount || user.length !== wanted.user.length || note !== wanted.note) {
+      throw new Error(`Value ${this.#seen - 1} came back wrong`);
+    }
+  }
+
+  /** Fails unless it has been shown exactly `count` values. */
+  expect(count: number): void {
+    if (this.#seen !== count) throw new Error(`${this.#seen} values came back, not ${count}`);
+  }
+}
+
+export function audit(values: Iterable<Value>, count: number): void {
+  const check = new Audit();
+  for (const value of values) check.see(value);
+  check.expect(count);
+}
+
+/** Milliseconds for each of `count` units, when `work` does them all. */
+export async function timed(count: number, work: () => unknown): Promise<number> {
+  const started = performance.now();
+  await work();
+  return (performance.now() - started) / count;
+}
+
+/** Milliseconds for each of `count` steps, one after another. */
+export function timedEach(count: number, step: (index: number) => unknown): Promise<number> {
+  return timed(count, async () => {
+    for (let index = 0; index < count; index++) await step(index);
+  });
+}
