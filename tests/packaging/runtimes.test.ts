@@ -26,6 +26,7 @@ test("it runs in workerd, bundled by wrangler with no configuration", async () =
   const worker = await Project.create("workerd");
   await using server = await worker.serve("wrangler", ["dev", "--ip=127.0.0.1", "--port=0", "--inspector-port=0"]);
   assertRoundTrips(await (await fetch(server.url)).text(), ["main", "slim"]);
+  assert.deepEqual(await (await fetch(`${server.url}/kafka`)).json(), ["hello", "hello"]);
 });
 
 test("importing it in a server render touches nothing, and opening IndexedDB there fails cleanly", async () => {
