@@ -22,6 +22,12 @@ import { publishing } from "./cases/publishing.ts";
 import { reading } from "./cases/reading.ts";
 import { retention } from "./cases/retention.ts";
 import { sequences } from "./cases/sequences.ts";
+import { draining } from "./cases/streams/drain.ts";
+import { machine } from "./cases/streams/machine.ts";
+import { mirroring } from "./cases/streams/mirror.ts";
+import { processing } from "./cases/streams/processor.ts";
+import { series } from "./cases/streams/series.ts";
+import { tables } from "./cases/streams/table.ts";
 import { topics } from "./cases/topics.ts";
 import { transactions } from "./cases/transactions.ts";
 import { type Cases, Scene, Unsupported } from "./scene.ts";
@@ -49,6 +55,12 @@ export const suite: Record<string, Cases> = {
   footprint,
   "bad input": badInput,
   limits,
+  "streams: publishSeries": series,
+  "streams: stateMachine": machine,
+  "streams: table": tables,
+  "streams: processor": processing,
+  "streams: drain": draining,
+  "streams: mirror": mirroring,
 };
 
 /** Plain data, so that it can leave a page or a worker. */

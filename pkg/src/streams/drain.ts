@@ -1,0 +1,23 @@
+import type { Log } from "../api/log.js";
+import * as check from "../check.js";
+import type { DrainOptions, Job } from "./api.js";
+import { checkDurable, digest, logOf, topicOf } from "./arguments.js";
+import { GroupJob, JOB_OPTIONS } from "./group-job.js";
+
+/** Hands each record to `send`, at least once and in the order of its partition. By default it retries with back-off. */
+export async function drain<V>(log: Log, options: DrainOptions<V>): Promise<Job> {
+  const given = check.options(options, "The options of drain", { ...JOB_OPTIONS, send: check.anything });
+  const send = check.callable<DrainOptions<V>["send"]>(given.send, "send");
+  checkDurable(topicOf(given.input, "input"));
+  const job = new GroupJob<V>(logOf(log), given, "retry");
+  // Two jobs may send one record to one API, which must not take the second for a repeat of the first.
+  const source = `${job.input.id}-${digest(job.group)}`;
+
+  return job.start((partition) => ({
+    handle: async (record, signal) =>
+      send(record, { idempotencyKey: `${source}-${partition}-${record.offset}`, signal }),
+    // Each record is committed before the next is sent, so a crash repeats one at most.
+    isFull: true,
+    flush: () => [],
+  }));
+}

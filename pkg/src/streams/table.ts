@@ -1,0 +1,80 @@
+import type { Reader, Topic } from "../api/topic.js";
+import type { TopicHandle } from "../client/topic.js";
+import { hasCode } from "../error.js";
+import type { Extent } from "../protocol.js";
+import type { Live } from "./api.js";
+import { topicOf } from "./arguments.js";
+import { LiveHandle } from "./live.js";
+import { survey } from "./survey.js";
+
+/** The newest value of each key, kept current. A tombstone removes its key, and a record with no key is left out. */
+export async function table<V>(topic: Topic<V | null>): Promise<Live<ReadonlyMap<string, V>>> {
+  return new Table(topicOf<V | null>(topic, "The topic")).open();
+}
+
+class Table<V> extends LiveHandle<ReadonlyMap<string, V>> {
+  readonly #topic: TopicHandle<V | null>;
+  #readers: Reader<V | null>[] = [];
+  #seen: Extent[] = [];
+  /** The snapshot, which never changes once the app has had it. */
+  #rows = new Map<string, V>();
+  #isLent = false;
+  /** Read but not shown yet. */
+  #changes = new Map<string, V | null>();
+  /** The changes are the whole of the table. */
+  #isRebuilding = false;
+
+  constructor(topic: TopicHandle<V | null>) {
+    super(topic.link, "table");
+    this.#topic = topic;
+  }
+
+  async open(): Promise<this> {
+    await this.opened(this.#follow());
+    this.repeat(() => this.#follow());
+    return this;
+  }
+
+  protected snapshot(): ReadonlyMap<string, V> {
+    this.#isLent = true;
+    return this.#rows;
+  }
+
+  async #follow(): Promise<void> {
+    const extents = await survey(this.link, [this.#topic], this.signal, { seen: this.#seen });
+    while (!(await this.#read(extents))) {
+      this.#readers = [];
+      this.#changes.clear();
+      this.#isRebuilding = true;
+    }
+    this.#seen = extents;
+    if (this.#changes.size === 0 && !this.#isRebuilding) return;
+
+    if (this.#isRebuilding || this.#isLent) this.#rows = new Map(this.#isRebuilding ? [] : this.#rows);
+    for (const [key, value] of this.#changes) {
+      if (value === null) this.#rows.delete(key);
+      else this.#rows.set(key, value);
+    }
+    this.#changes.clear();
+    this.#isLent = this.#isRebuilding = false;
+    this.notify();
+  }
+
+  /** False if records that it had not reached are gone. One of them may have been a tombstone. */
+  async #read(extents: Extent[]): Promise<boolean> {
+    for (const [partition, { stable }] of extents.entries()) {
+      const reader = this.#readers[partition] ?? this.#topic.read({ partition, signal: this.signal });
+      this.#readers[partition] = reader;
+      if (reader.position >= stable) continue;
+      try {
+        for await (const records of reader.batches()) {
+          for (const { key, value } of records) if (key !== null) this.#changes.set(key, value);
+        }
+      } catch (error) {
+        if (hasCode(error, "OFFSET_OUT_OF_RANGE")) return false;
+        throw error;
+      }
+    }
+    return true;
+  }
+}
