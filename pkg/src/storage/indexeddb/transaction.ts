@@ -3,7 +3,7 @@
 import { LogError } from "../../error.js";
 import { Setback } from "../../setback.js";
 import { after } from "../../timing.js";
-import type { Program, Read, Row, Write } from "../store.js";
+import type { Program, Put, Read, Row, Write } from "../store.js";
 import { unavailable } from "./database.js";
 
 /** Long enough for the largest write on a slow disk, behind those of other tabs. */
@@ -28,7 +28,7 @@ export class Attempt {
   readonly #abilities: Abilities;
   #settle!: (failure?: unknown) => void;
   #isOver = false;
-  /** The writes have been handed over, so that only `complete` or a refusal for lack of room says what happened. */
+  /** The commit has been asked for, so that only `complete` or a refusal for lack of room says what happened. */
   #isCommitting = false;
   #hasBlobs = false;
 
@@ -48,7 +48,7 @@ export class Attempt {
     });
     this.#transaction.oncomplete = () =>
       this.#isCommitting ? this.#settle() : this.#fail("the transaction ended early");
-    this.#transaction.onabort = () => this.#aborted(this.#transaction.error);
+    this.#transaction.onabort = () => this.#refused(this.#transaction.error);
     this.#step([]);
   }
 
@@ -67,7 +67,7 @@ export class Attempt {
       return;
     }
     try {
-      if (step.done) this.#commit(step.value);
+      if (step.done) this.#write(step.value);
       else this.#read(step.value);
     } catch (cause) {
       this.#fail(cause);
@@ -96,36 +96,52 @@ export class Attempt {
     if (pending === 0) this.#step(rows);
   }
 
-  /** No read is pending here. With one, Chromium could report the commit before the read's result. */
-  #commit(writes: Write[]): void {
-    for (const write of writes) {
-      if (!("key" in write)) {
-        if (write.from < write.to) this.#store.delete(rangeOf(write.from, write.to));
-      } else if (!(write.bulk && write.value.length >= BLOB_BYTES && this.#putBlob(write.key, write.value))) {
-        this.#store.put(write.value, write.key);
-      }
+  /**
+   * Once `commit()` has been called, a write that fails no longer aborts the rest: Firefox on a full disk, and WebKit
+   * with a Blob that it cannot store, keep the others and fire `complete`. So only a lone write does not wait.
+   */
+  #write(writes: Write[]): void {
+    const requests = writes.flatMap((write) => {
+      if ("key" in write) return this.#put(write);
+      return write.from < write.to ? this.#store.delete(rangeOf(write.from, write.to)) : [];
+    });
+    let pending = requests.length > 1 || this.#hasBlobs ? requests.length : 0;
+    for (const request of requests) {
+      if (pending > 0) request.onsuccess = () => --pending > 0 || this.#commit();
+      request.onerror = (event) => {
+        event.preventDefault();
+        this.#refused(request.error);
+      };
     }
-    this.#isCommitting = true;
-    this.#transaction.commit?.();
+    if (pending === 0) this.#commit();
     if (writes.length === 0) this.#settle();
   }
 
-  #putBlob(key: string, value: Uint8Array<ArrayBuffer>): boolean {
-    if (!this.#abilities.blobs) return false;
-    try {
-      this.#store.put(new Blob([value]), key);
-      this.#hasBlobs = true;
-    } catch (error) {
-      if ((error as DOMException).name !== "DataCloneError") throw error;
-      this.#abilities.blobs = false;
-    }
-    return this.#abilities.blobs;
+  /** No read is pending here. With one, Chromium could report the commit before the read's result. */
+  #commit(): void {
+    if (this.#isOver) return;
+    this.#isCommitting = true;
+    this.#transaction.commit?.();
   }
 
-  #aborted(cause: DOMException | null): void {
+  #put({ key, value, bulk }: Put): IDBRequest {
+    if (bulk && value.length >= BLOB_BYTES && this.#abilities.blobs) {
+      try {
+        const request = this.#store.put(new Blob([value]), key);
+        this.#hasBlobs = true;
+        return request;
+      } catch (error) {
+        if ((error as DOMException).name !== "DataCloneError") throw error;
+        this.#abilities.blobs = false;
+      }
+    }
+    return this.#store.put(value, key);
+  }
+
+  #refused(cause: DOMException | null): void {
     if (cause?.name === "QuotaExceededError") {
       const message = "The browser's storage is full. Trim or delete a topic, or free some space, and try again.";
-      this.#settle(new LogError("QUOTA_EXCEEDED", message, { cause }));
+      this.#abandon(new LogError("QUOTA_EXCEEDED", message, { cause }));
       return;
     }
     if (this.#hasBlobs && /blob/i.test(cause?.message ?? "")) this.#abilities.blobs = false;
