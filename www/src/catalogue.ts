@@ -10,7 +10,7 @@ import fencing from "./scenes/fencing.ts?raw";
 import lostReply from "./scenes/lost-reply.ts?raw";
 import transactions from "./scenes/transactions.ts?raw";
 import unprotected from "./scenes/unprotected.ts?raw";
-import { count, dollars } from "./view/wording.ts";
+import { count, dollars, figure } from "./view/wording.ts";
 
 export interface Scene {
   name: SceneName;
@@ -71,7 +71,7 @@ export const SCENES: [Scene, ...Scene[]] = [
     label: "No protection",
     title: "Both see $100. Both spend $60.",
     story:
-      "Two producers share an account, kept as a log of records. Each checks the balance before it pays, but nothing stops the other from paying in between.",
+      "Two producers share an account, which the bank keeps refilling. Each checks the balance before it pays, but nothing stops the other from paying in between.",
     dare: "Pause one producer, and the other never overdraws. That is why this bug gets past testing.",
     source: unprotected,
     roles: ["checks, then pays", "checks, then pays"],
@@ -101,7 +101,7 @@ export const SCENES: [Scene, ...Scene[]] = [
     gauge: ({ score }) => ({
       label: "Paid twice",
       text: String(total(score.doubled)),
-      note: [...score.doubled.keys()].sort().join(" and ").replace(/^./, "all by $&") || "so far",
+      note: score.doubled.size > 0 ? `all by ${[...score.doubled.keys()].sort().join(" and ")}` : "so far",
       isBad: score.doubled.size > 0,
     }),
     lanes: [
@@ -144,11 +144,11 @@ export const SCENES: [Scene, ...Scene[]] = [
     gauge: ({ held }) => ({ label: "Held back", text: String(held.length), note: "past “stable”" }),
     lanes: [
       {
-        label: ({ aborted }) => `A read_uncommitted reader has seen ${count(aborted, "aborted record")}`,
+        label: ({ aborted }) => `read_uncommitted reader: saw ${figure(aborted)} aborted`,
         read: (slot) => slot.record && { text: signed(slot), isBad: slot.state === "aborted" },
       },
       {
-        label: ({ stable }) => `A read_committed reader has reached offset ${stable}`,
+        label: ({ stable }) => `read_committed reader: waiting at ${stable}`,
         read: (slot) => (slot.state === "committed" ? { text: signed(slot) } : undefined),
       },
     ],

@@ -11,7 +11,7 @@ export interface Entry {
   by: string;
   amount?: number;
   text?: string;
-  epoch?: number;
+  epoch?: number | undefined;
 }
 
 /** The key names one intended write, so a key that is stored twice is a doubled write. */

@@ -1,6 +1,6 @@
 // Opens the scene that the address names, and wires up the page's controls.
 
-import { type LogStorage, memory } from "fencelog";
+import { deleteLog, type LogStorage, memory } from "fencelog";
 import { SCENES } from "./catalogue.ts";
 import { refusalOf } from "./messages.ts";
 import { Clock, type ClockState } from "./race/clock.ts";
@@ -53,7 +53,8 @@ function reopen({ erase = false } = {}): void {
     .then(async () => {
       const last = race;
       race = undefined;
-      await last?.close({ erase });
+      if (last) await last.close({ erase });
+      else if (erase) await deleteLog(storageOf(scene.name));
       race = await Race.open({ scene, storageOf, names: await names, audience });
       find("#failure").hidden = true;
       find("#race").hidden = false;
@@ -67,8 +68,16 @@ function reopen({ erase = false } = {}): void {
   opening = mine;
 }
 
+function enter(): void {
+  reopen();
+  clock.setPlaying(!new URLSearchParams(location.search).has("paused"));
+}
+
 function useStorage(kind: string): void {
-  history.replaceState(null, "", `${location.pathname}${kind === "memory" ? "?storage=memory" : ""}${location.hash}`);
+  const address = new URL(location.href);
+  if (kind === "memory") address.searchParams.set("storage", kind);
+  else address.searchParams.delete("storage");
+  history.replaceState(null, "", address);
   reopen();
 }
 
@@ -79,6 +88,7 @@ function showFailure(error: unknown): void {
     code === "STORAGE_UNAVAILABLE" ? "IndexedDB is unavailable here" : "The log has stopped",
   );
   setText(find("#cause"), `${code}: ${message}`);
+  find("#start-again").hidden = code === "STORAGE_UNAVAILABLE";
   find("#failure").hidden = false;
   find("#race").hidden = true;
 }
@@ -101,7 +111,7 @@ find("nav ol").append(
 );
 find("#play").onclick = () => clock.toggle();
 find("#step").onclick = () => clock.step();
-find("#reset").onclick = () => reopen({ erase: true });
+for (const id of ["#reset", "#start-again"]) find(id).onclick = () => reopen({ erase: true });
 find("#use-memory").onclick = () => useStorage("memory");
 find("#storage").onchange = () => useStorage(find<HTMLSelectElement>("#storage").value);
 find("#speed").onchange = () => {
@@ -109,10 +119,5 @@ find("#speed").onchange = () => {
   document.body.style.setProperty("--speed", String(clock.speed));
 };
 offerHand(() => race, clock);
-window.onhashchange = () => {
-  reopen();
-  clock.play();
-};
-
-reopen();
-clock.play();
+window.onhashchange = enter;
+enter();

@@ -1,4 +1,4 @@
-const BEAT_MS = 1100;
+const BEAT_MS = 1300;
 /** The share of a beat that a write spends on its way. The rest is for seeing what became of it. */
 const FLIGHT = 0.4;
 
@@ -23,14 +23,13 @@ export class Clock {
     return (BEAT_MS * FLIGHT) / this.speed;
   }
 
-  play(): void {
-    this.#isPlaying = true;
+  setPlaying(isPlaying: boolean): void {
+    this.#isPlaying = isPlaying;
     this.#schedule();
   }
 
   toggle(): void {
-    this.#isPlaying = !this.#isPlaying;
-    this.#schedule();
+    this.setPlaying(!this.#isPlaying);
   }
 
   step(): void {

@@ -34,7 +34,7 @@ interface Logs {
 
 /** A marker wakes no reader, so while a transaction is open the page looks this often. */
 const MARKER_POLL_MS = 200;
-const RECORDS_PER_PUBLISH = 1000;
+const RECORDS_PER_PUBLISH = 2500;
 
 const uniqueKey = (by: string) => `${by}-${crypto.getRandomValues(new BigUint64Array(1))[0]?.toString(36)}`;
 

@@ -1,4 +1,4 @@
-import { type Kit, tolerate } from "../worker/kit.ts";
+import type { Kit } from "../worker/kit.ts";
 
 export async function transfer(kit: Kit) {
   const { log, topic, name } = kit;
@@ -15,12 +15,9 @@ export async function transfer(kit: Kit) {
       await tx.publish(topic, credit);
       if (plan === "abort") await tx.abort();
       else await tx.commit();
-    } catch (error) {
-      tolerate("TRANSACTION_TIMED_OUT", "NO_REPLY")(error);
-      // Refused if it was a commit whose reply got lost.
-      await tx
-        .abort()
-        .catch(tolerate("INVALID_STATE", "NO_REPLY"));
+    } catch {
+      // Timed out, or no reply: give this transfer up.
+      await tx.abort().catch(() => {});
     }
   }
 }

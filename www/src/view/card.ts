@@ -4,12 +4,14 @@ import type { Racer } from "../race/racer.ts";
 import { find, hueOf, setText } from "./dom.ts";
 import { sentence, type Tone, toneOf } from "./wording.ts";
 
+const READY: { text: string; tone: Tone } = { text: "Ready.", tone: "plain" };
+
 /** One producer: what it knows, what it last heard, and the buttons that break it. */
 export class Card {
   readonly node: HTMLElement;
   readonly #racer: Racer;
   readonly #scene: Scene;
-  #last: { text: string; tone: Tone } = { text: "", tone: "plain" };
+  #last = READY;
   #hasFailed = false;
 
   constructor(racer: Racer, scene: Scene) {
@@ -32,6 +34,9 @@ export class Card {
     if (report.type === "attempt" && report.attempt.sequence !== undefined) {
       this.#expect(`sequence ${report.attempt.sequence}`);
     }
+    if (report.type === "outcome" && report.attempt.sequence !== undefined && report.outcome.acknowledged?.length) {
+      this.#expect(`sequence ${report.attempt.sequence + 1}`);
+    }
     this.#hasFailed = report.type === "failed";
     const text = sentence(report);
     if (text) this.#last = { text, tone: toneOf(report) };
@@ -40,7 +45,10 @@ export class Card {
 
   draw(): void {
     const { state, pausedBeats, losesReply } = this.#racer;
-    if (state === "starting") this.#hasFailed = false;
+    if (state === "starting") {
+      this.#hasFailed = false;
+      this.#last = READY;
+    }
     const instead = this.#condition();
     const { text, tone } = instead ? { text: instead, tone: "plain" } : this.#last;
     setText(this.#part("status"), text);

@@ -35,9 +35,12 @@ export class Flights {
     else if (report.type === "outcome") this.#answer(by, report.outcome);
   }
 
-  /** Takes away the chips that have come to rest, to make room for the next beat. */
+  /** Called on each beat. A chip that has bounced stays for one whole beat, which is long enough to read it. */
   sweep(): void {
-    for (const [by, chip] of this.#chips) if (!chip.classList.contains("flying")) this.clear(by);
+    for (const [by, { classList }] of this.#chips) {
+      if (classList.contains("read")) this.clear(by);
+      else if (!classList.contains("flying")) classList.add("read");
+    }
   }
 
   clear(by: string): void {
@@ -52,12 +55,11 @@ export class Flights {
   }
 
   #answer(by: string, { refusal, replyLost, skipped }: Outcome): void {
-    const [kind, text] = replyLost
-      ? ["unanswered", "? reply lost"]
-      : refusal
-        ? ["refused", `✕ ${refusal.code}`]
-        : [skipped && "skipped", "✓ already stored"];
-    if (kind) move(this.#launch(by, kind, text), ["100%", "0%"], { duration: RETURN_MS, easing: "ease-out" });
+    const bounce = (kind: string, text: string) =>
+      move(this.#launch(by, kind, text), ["100%", "0%"], { duration: RETURN_MS, easing: "ease-out" });
+    if (replyLost) bounce("unanswered", "? reply lost");
+    else if (refusal) bounce("refused", `✕ ${refusal.code}`);
+    else if (skipped) bounce("skipped", "✓ already stored");
     else this.clear(by);
   }
 

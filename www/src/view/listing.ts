@@ -20,7 +20,10 @@ export class Listing {
       ...this.#lines.map((line) => {
         const gutter = element("span", "gutter");
         gutter.ariaHidden = "true";
-        return element("span", "line", gutter, element("span", "source", ...highlighted(line), "\n"));
+        const text = element("span", "source", ...highlighted(line), "\n");
+        // On a narrow screen a line wraps, and goes on under its own indent.
+        text.style.setProperty("--indent", `${line.length - line.trimStart().length + 2}ch`);
+        return element("span", "line", gutter, text);
       }),
     );
   }

@@ -22,6 +22,7 @@ export class Stage {
   /** Shows the scene's words and code, which need no log. */
   introduce({ name, label, title, story, dare, source }: Scene): void {
     document.title = `${label} · fencelog`;
+    document.body.dataset.scene = name;
     for (const [id, text] of Object.entries({ title, story, dare })) setText(find(`#${id}`), text);
     for (const link of document.querySelectorAll<HTMLAnchorElement>("nav a")) {
       link.ariaCurrent = link.hash === `#${name}` ? "page" : null;

@@ -107,11 +107,7 @@ export class Strip {
     else this.#list.removeAttribute("aria-activedescendant");
 
     place(find("#landing"), survey.end);
-    for (const name of ["stable", "end"] as const) {
-      place(find(`#${name}`), survey[name]);
-      setText(find(`#${name} b`), String(survey[name]));
-    }
-    find("#stable").classList.toggle("cramped", (survey.stable - first) * CELL_PX < 80 && survey.stable >= first);
+    this.#drawFlags(survey, first);
     for (const [index, lane] of this.#lanes.entries()) {
       setText(find("#lanes").children[index] as Element, lane.label(survey));
     }
@@ -119,6 +115,18 @@ export class Strip {
     this.#scrubber.valueAsNumber = Math.ceil(first);
     this.#scrubber.ariaValueText = `From offset ${figure(Math.ceil(first))} of ${figure(survey.end)}`;
     this.#follow.ariaDisabled = String(this.#pinned === undefined && this.selected === undefined);
+  }
+
+  /** The labels stay in view at the left edge, even when `stable` is far behind. */
+  #drawFlags(survey: Survey, first: number): void {
+    for (const name of ["stable", "end"] as const) setText(find(`#${name} b`), String(survey[name]));
+    find("#stable").classList.toggle("behind", survey.stable < first);
+    const roomPx = find("#stable span").offsetWidth;
+    for (const name of ["stable", "end"] as const) {
+      const px = Math.max(-2, Math.min((survey[name] - first) * CELL_PX, this.#widthPx + roomPx));
+      find(`#${name}`).style.translate = `${px}px`;
+      find(`#${name} span`).style.translate = `${Math.max(0, roomPx - px)}px`;
+    }
   }
 
   #add(offset: number, slot: Slot, previous: HTMLElement | undefined): HTMLElement {
@@ -167,7 +175,6 @@ export class Strip {
 function cell(offset: number, slot: Slot, lanes: Lane[]): HTMLElement {
   const { state, record, doubled } = slot;
   const tile = element("div", "tile");
-  let summary = "";
   if (record) {
     const { by, amount, text = "" } = record.value;
     const number = numberIn(record.key);
@@ -175,7 +182,7 @@ function cell(offset: number, slot: Slot, lanes: Lane[]): HTMLElement {
     tile.classList.add(hueOf(by));
     tile.append(element("span", "who", who), element("span", "what", what));
     if (doubled) tile.append(element("span", "twice", "twice"));
-    summary = `${who}, ${what}, ${doubled ? "doubled, " : ""}`;
+    tile.append(element("span", "unseen", state));
   } else {
     tile.append(element("span", "diamond"), element("span", "who", "marker"));
   }
@@ -189,6 +196,5 @@ function cell(offset: number, slot: Slot, lanes: Lane[]): HTMLElement {
   node.dataset.offset = String(offset);
   node.role = "option";
   node.ariaPosInSet = String(offset + 1);
-  node.ariaLabel = `Offset ${offset}: ${summary}${state}`;
   return node;
 }

@@ -19,7 +19,7 @@ const PLANS = [
 export async function kitFor(connection: Connection, { name, side, first }: Start) {
   const topic = await connection.topic();
   const account = { balance: 0, keys: new Set<string | null>(), end: 0 };
-  let epoch = 0;
+  let epoch: number | undefined;
 
   const record = (key: string, amount: number): Keyed => ({ key, value: { by: name, epoch, amount } });
   const payment = (series: string, number: number) => record(keyOf(series, number), -PRICE);
@@ -65,9 +65,9 @@ export async function kitFor(connection: Connection, { name, side, first }: Star
       }
     },
 
-    /** Returns once a beat has passed with no write. On an empty log, the first side does not wait. */
+    /** Returns once a beat has passed with no write. On an empty log, the first side starts without waiting. */
     async standBy() {
-      if (side === 0 && (await topic.offsets()).end === 0) return;
+      if (side === 0 && epoch === undefined && (await topic.offsets()).end === 0) return;
       let before: number | undefined;
       while (true) {
         await spendBeat();

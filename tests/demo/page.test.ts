@@ -1,0 +1,181 @@
+// The page around the scenes: its links, its input, its accessibility and its size.
+
+import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
+import { describe, test } from "node:test";
+import { fileURLToPath } from "node:url";
+import axe from "axe-core";
+import { createServer } from "vite";
+import { Demo } from "./demo.ts";
+import { Visits } from "./visits.ts";
+
+/** Enough beats for each scene to show its fault. */
+const BEATS = { unprotected: 3, conditional: 3, "lost-reply": 3, fencing: 7, transactions: 4 };
+
+async function assertAccessible({ page }: Demo, width: number, scheme: string): Promise<void> {
+  await page.setViewport({ width, height: 800 });
+  await page.emulateMediaFeatures([
+    { name: "prefers-color-scheme", value: scheme },
+    { name: "prefers-reduced-motion", value: "reduce" },
+  ]);
+  if (await page.evaluate(() => !("axe" in window))) await page.evaluate(axe.source);
+  const findings = await page.evaluate(async () => {
+    const { violations } = await (window as unknown as { axe: typeof axe }).axe.run({ resultTypes: ["violations"] });
+    return violations.flatMap(({ id, nodes }) => nodes.map(({ target }) => `${id}: ${target}`));
+  });
+  assert.deepEqual(findings, [], `${page.url()} at ${width} px, ${scheme}`);
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "nothing is too wide");
+}
+
+describe("the page", () => {
+  const visits = new Visits("chromium");
+
+  test("two workers are racing when the page opens", async () => {
+    const demo = await visits.open("");
+    await demo.sees("#gauge .note", /overdrawn \d/);
+    assert.equal(demo.page.workers().length, 2);
+  });
+
+  test("the development server runs the race too", async (context) => {
+    const configFile = fileURLToPath(new URL("../../vite.config.ts", import.meta.url));
+    const server = await createServer({ configFile, logLevel: "warn", server: { host: "127.0.0.1", port: 0 } });
+    context.after(() => server.close());
+    await server.listen();
+    const demo = await visits.open(`${server.resolvedUrls?.local[0]}?paused#conditional`);
+    await demo.step(3);
+    assert.deepEqual(await demo.texts(".chip"), ["✕ OFFSET_MISMATCH"]);
+  });
+
+  test("each scene has a link, shows its workers' own source, and passes axe wide and narrow", async () => {
+    const demo = await visits.open("?paused");
+    for (const [index, [scene, beats]] of Object.entries(BEATS).entries()) {
+      await demo.press(`nav a[href="#${scene}"]`);
+      await demo.sees(`nav a[aria-current][href="#${scene}"]`);
+      await demo.ready();
+      await demo.step(beats);
+
+      const file = await readFile(new URL(`../../www/src/scenes/${scene}.ts`, import.meta.url), "utf8");
+      assert.equal((await demo.texts("#code .source")).join(""), file.slice(file.indexOf("export ")));
+      assert.deepEqual((await demo.texts("#code .badge")).sort(), ["A", "B"]);
+      await assertAccessible(demo, 1360, index % 2 ? "dark" : "light");
+      await assertAccessible(demo, 360, index % 2 ? "light" : "dark");
+    }
+  });
+
+  test("typed text is shown as text, and a wrong offset gets the log's own error", async () => {
+    const demo = await visits.open("?paused#conditional");
+    const text = "<img src=x onerror=alert(1)>";
+    assert.equal(await demo.publish(text, "0"), "Stored at offset 0.");
+    await demo.sees("#offset-0");
+    assert.equal(await demo.text("#offset-0 .what"), text);
+    assert.equal(JSON.parse(await demo.text(".field-value")).text, text);
+    assert.deepEqual(await demo.texts("main img"), []);
+
+    assert.match(await demo.publish("late", "0"), /^OFFSET_MISMATCH: /);
+    for (const offset of ["-1", "1.5", "one"]) assert.match(await demo.publish("odd", offset), /^INVALID_ARGUMENT: /);
+    assert.equal((await demo.stored("conditional")).length, 1);
+  });
+
+  test("without IndexedDB the page says so, and races in memory once asked to", async () => {
+    const demo = new Demo(await visits.blank());
+    await demo.page.evaluateOnNewDocument(() => Object.defineProperty(window, "indexedDB", { value: undefined }));
+    await demo.page.goto(`${visits.url}?paused#conditional`);
+    await demo.sees("#failure:not([hidden])", /IndexedDB is unavailable/);
+    assert.equal(demo.page.workers().length, 0);
+    await assertAccessible(demo, 360, "light");
+
+    await demo.page.click("#use-memory");
+    await demo.ready();
+    await demo.hurry();
+    await demo.step(3);
+    assert.deepEqual(await demo.texts(".chip"), ["✕ OFFSET_MISMATCH"]);
+  });
+
+  test("a damaged log is reported, and can be deleted", async () => {
+    const demo = await visits.open("?paused#conditional");
+    await demo.step();
+    await demo.page.evaluate(async () => {
+      const opening = indexedDB.open("fencelog demo: conditional");
+      await new Promise((resolve) => opening.addEventListener("success", resolve));
+      const [name = ""] = opening.result.objectStoreNames;
+      const transaction = opening.result.transaction(name, "readwrite");
+      const walk = transaction.objectStore(name).openCursor();
+      walk.onsuccess = () => {
+        walk.result?.update(new Uint8Array(64));
+        walk.result?.continue();
+      };
+      await new Promise((resolve) => transaction.addEventListener("complete", resolve));
+      opening.result.close();
+    });
+    await demo.page.reload();
+    await demo.sees("#failure:not([hidden])");
+    assert.match(await demo.text("#cause"), /^CORRUPT: /);
+    await demo.page.click("#start-again");
+    await demo.ready();
+    assert.equal(await demo.number("#end"), 0);
+    await demo.step();
+    assert.equal(await demo.text("#gauge .figure"), "$100");
+  });
+
+  test("the keyboard reaches every control, steps the race and selects a record", async () => {
+    const demo = await visits.open("?paused#unprotected");
+    const { page } = demo;
+    const controls = await page.$$eval("a, button, input, select, [tabindex]", (nodes) =>
+      nodes.filter((node) => node.checkVisibility()).map((node) => node.outerHTML),
+    );
+    for (const control of controls) {
+      await page.keyboard.press("Tab");
+      assert.equal(await page.evaluate(() => document.activeElement?.outerHTML), control);
+    }
+
+    await page.focus("#step");
+    for (const key of ["Enter", "Space", "Enter"] as const) await page.keyboard.press(key);
+    await demo.rest();
+    await page.focus("#cells");
+    for (const key of ["Home", "ArrowRight"] as const) await page.keyboard.press(key);
+    assert.equal(await demo.text(".field-offset"), "1");
+    assert.equal(await demo.text(".field-key"), (await demo.stored("unprotected"))[1]?.key);
+    await page.click("#offset-0");
+    assert.equal(await demo.text(".field-value"), '{"by":"Bank","amount":100}');
+  });
+
+  test("attempts travel, unless the visitor prefers reduced motion", async () => {
+    const demo = await visits.open("?paused#lost-reply");
+    const motionsInOneBeat = async (value: string) => {
+      await demo.page.emulateMediaFeatures([{ name: "prefers-reduced-motion", value }]);
+      const motions = await demo.page.evaluateHandle(() => {
+        const seen = new Set<Animation>();
+        const look = () => {
+          for (const animation of document.getAnimations()) seen.add(animation);
+        };
+        for (const animation of document.getAnimations()) animation.cancel();
+        new MutationObserver(look).observe(document.body, { childList: true, subtree: true });
+        return seen;
+      });
+      await demo.step();
+      return motions.evaluate((seen) => seen.size);
+    };
+    assert.equal(await motionsInOneBeat("reduce"), 0);
+    assert.ok((await motionsInOneBeat("no-preference")) >= 2);
+  });
+
+  test("100,000 records take no more elements than a screenful, and all can be reached", async () => {
+    const demo = await visits.open("?paused#conditional");
+    await demo.press("#flood");
+    await demo.reaches("#acknowledged", 100_000);
+    await demo.step(3);
+    assert.equal(await demo.number("#end"), 100_002);
+    assert.deepEqual(await demo.score(), { lost: 0, doubled: 0, refused: 1 });
+
+    await demo.page.focus("#cells");
+    for (const [key, offset] of [
+      ["End", 100_001],
+      ["Home", 0],
+    ] as const) {
+      await demo.page.keyboard.press(key);
+      assert.equal(await demo.text("[aria-selected=true] .offset"), String(offset));
+      assert.ok((await demo.texts(".cell")).length < 20);
+      assert.ok((await demo.texts("body *")).length < 600);
+    }
+  });
+});
