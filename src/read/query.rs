@@ -16,8 +16,8 @@ pub enum Query {
     Sequence(Claim, Option<Place>),
     Mirror(TopicId, String),
     Poll(Poll),
-    /// Where a group stands in each partition of these topics that may have records for it. The flag says whether it
-    /// would start at the end where it has no offset yet.
+    /// Where a group stands in each partition of these topics, in order, that may have records for it. The flag says
+    /// whether it would start at the end where it has no offset yet.
     Backlog(String, Vec<TopicId>, Isolation, bool),
     Describe,
     /// As `Describe`, but of a damaged log too.
@@ -73,6 +73,8 @@ impl Query {
             Self::Mirror(topic, key) => Answer::Mirror(state.topic(*topic)?.mirrors.get(key).copied()),
             Self::Poll(poll) => Answer::Poll(poll.answer(state, &mut watch)?),
             Self::Backlog(group, topics, isolation, from_end) => {
+                // Repeating a topic could make the answer any size.
+                Reason::Malformed.unless(topics.is_sorted_by(|one, next| one < next))?;
                 let mut backlog = Vec::new();
                 for &topic in topics {
                     for (place, partition) in state.topic(topic)?.places(topic) {

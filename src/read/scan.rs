@@ -171,9 +171,15 @@ impl Scan {
     fn take_keys(&mut self, keys: &[Vec<u8>], goal: &mut dyn Goal) {
         let end = self.window.offsets.end.min(self.folded);
         let (mut covered, mut hole_to, mut bytes) = (self.position, self.folded, 0);
-        for segment in keys.iter().filter_map(|key| Summary::from_key(key).ok()) {
+        let mut segments = keys.iter().filter_map(|key| Summary::from_key(key).ok()).peekable();
+        while let Some(segment) = segments.next() {
             if segment.offsets.start > covered {
                 hole_to = hole_to.min(segment.offsets.start);
+                break;
+            }
+            // One of the two was written with a frame that has been lost since, and there is no telling which.
+            if let Some(rival) = segments.peek().filter(|next| next.offsets.start < segment.offsets.end) {
+                hole_to = hole_to.min(rival.offsets.end);
                 break;
             }
             if covered >= end || !self.chosen.is_empty() && bytes + segment.bytes > self.budget_bytes {

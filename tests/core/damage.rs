@@ -234,3 +234,20 @@ fn housekeeping_neither_rewrites_nor_drops_what_it_cannot_read() {
         assert_eq!(tab.store().keys('s')[..3], keys);
     }
 }
+
+#[test]
+fn segment_that_outlived_its_frame_is_not_served_at_offsets_used_again() {
+    let lost = "x".repeat(40_000);
+    for (again, expected) in [("c", "[2..3] 3:z"), ("c d", "[2..4] 4:z"), ("c d e", "[2..5] 5:z")] {
+        let (mut tab, place) = Tab::with_topic();
+        tab.segment(place, "a b");
+        tab.ok(publish(place, &format!("{lost} {lost}")));
+        let mut store = tab.store().clone();
+        store.0.remove(&store.keys('j').pop().unwrap());
+
+        let mut tab = Tab::on(store, false);
+        tab.segment(place, again);
+        tab.append(place, "z");
+        assert_eq!(salvage(&mut tab, from(place, 0)), format!("0:a 1:b {expected}"));
+    }
+}

@@ -114,3 +114,11 @@ fn numbers_stop_at_the_largest_safe_integer() {
     assert_eq!([decode(MAX_SAFE_INTEGER), decode(MAX_SAFE_INTEGER + 1)], [Some(Offset(MAX_SAFE_INTEGER)), None]);
     assert_eq!([Offset(1).plus(2), Offset(1).plus(u64::MAX)], [Offset(3), Offset(MAX_SAFE_INTEGER)]);
 }
+
+#[test]
+fn backlog_names_each_topic_once() {
+    let (mut tab, place) = Tab::with_topic();
+    let query =
+        fencelog::read::Query::Backlog("g".into(), vec![place.topic; 2], fencelog::Isolation::ReadCommitted, false);
+    assert_eq!(reason(tab.ask(query)), Some(Reason::Malformed));
+}
