@@ -1,5 +1,5 @@
 // Runs one of the TypeScript commands beside this file, on a fresh clone and on any Node from 20.19.
-// Usage: node scripts/run.mjs <build | picture | start | test> [arguments]
+// Usage: node scripts/run.mjs <name of the command's file> [arguments]
 
 import { register } from "node:module";
 import { fileURLToPath } from "node:url";
