@@ -3,5 +3,5 @@
 export { type ErrorCode, LogError } from "./error.js";
 export type { Access } from "./http/access.js";
 export { type ConnectOptions, connect } from "./http/connect.js";
-export { type ServeOptions, serve } from "./http/serve.js";
+export { deny, type ServeOptions, serve } from "./http/serve.js";
 export { bytes, json, text } from "./records/codecs.js";

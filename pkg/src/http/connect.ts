@@ -45,12 +45,18 @@ export async function connect(url: string | URL, options?: ConnectOptions): Prom
 
 /** Checked here, since a fetch that refuses an address looks just like one that lost its reply. */
 function addressOf(given: unknown): string {
-  const base = globalThis.document?.baseURI ?? globalThis.location?.href;
-  const isText = typeof given === "string" || check.tagOf(given) === "URL";
-  const url = isText && URL.canParse(String(given), base) ? new URL(String(given), base) : undefined;
+  const url = typeof given === "string" || check.tagOf(given) === "URL" ? parsed(String(given)) : undefined;
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
     throw check.mustBe("A log's address", "an http or https URL", given);
   }
   if (url.username || url.password) throw invalid("A log's address cannot hold credentials. Send them in `headers`.");
   return url.href;
+}
+
+function parsed(text: string): URL | undefined {
+  try {
+    return new URL(text, globalThis.document?.baseURI ?? globalThis.location?.href);
+  } catch {
+    return undefined;
+  }
 }

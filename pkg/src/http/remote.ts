@@ -27,6 +27,8 @@ const SLOWEST_BYTES_PER_MS = 32;
 /** The first retry is at once, since most failures are of a connection that had gone stale. Then pauses double. */
 const FIRST_PAUSE_MS = 20;
 const LONGEST_PAUSE_MS = 2000;
+/** Closing must not hang while offline. If the server never hears of it, timeouts do the same. */
+const CLOSING_MS = 2000;
 const FAILURE_BYTES = 1 << 20;
 
 export interface Route {
@@ -46,12 +48,16 @@ export class Remote implements Backend {
   /** Never called. A producer learns that it has been fenced at its next call. */
   onOusting: (() => void) | undefined;
   readonly #route: Route;
-  readonly #silenceMs: number;
   readonly #attempts = new Set<AbortController>();
+  #timeoutMs: number;
 
   constructor(route: Route) {
     this.#route = route;
-    this.#silenceMs = Math.min(route.timeoutMs, SILENCE_MS);
+    this.#timeoutMs = route.timeoutMs;
+  }
+
+  get #silenceMs(): number {
+    return Math.min(this.#timeoutMs, SILENCE_MS);
   }
 
   async open(signal: AbortSignal | undefined): Promise<void> {
@@ -61,6 +67,7 @@ export class Remote implements Backend {
   }
 
   async send(request: wire.Request, records: Uint8Array): Promise<wire.Response> {
+    if (request.calls[0] === "close") this.#timeoutMs = Math.min(this.#timeoutMs, CLOSING_MS);
     return (await this.#attempt({ op: "send", log: this.log, request }, undefined, records)).answer as wire.Response;
   }
 
@@ -79,7 +86,7 @@ export class Remote implements Backend {
   }
 
   backOff(setbacks: number, elapsedMs: number): number | undefined {
-    const leftMs = this.#route.timeoutMs - elapsedMs;
+    const leftMs = this.#timeoutMs - elapsedMs;
     if (leftMs <= 0) return undefined;
     if (setbacks === 1) return 0;
     // At random, so that clients that lost a server together do not all come back together.

@@ -2,7 +2,7 @@ import type { Log } from "../api/log.js";
 import { mustBe } from "../check.js";
 import { LogHandle } from "../client/log.js";
 import type { Access } from "./access.js";
-import { serveFrom } from "./server.js";
+import { serveFrom, turnAway } from "./server.js";
 
 export interface ServeOptions {
   /** Asked once for each thing that a request touches. Only `true` allows it. The request's body is not for reading. */
@@ -20,4 +20,12 @@ export function serve(log: Log, options: ServeOptions): (request: Request) => Pr
     throw mustBe("The log to serve", "what openLog() gave", log);
   }
   return serveFrom(async () => log.link.backend, options);
+}
+
+/**
+ * Answers UNAUTHORIZED with no log at hand, for a gateway that checks credentials before it picks one. A plain 401
+ * would not do: `connect` cannot tell that from a captive portal's, and keeps trying.
+ */
+export function deny(request: Request, options?: Pick<ServeOptions, "origins">): Promise<Response> {
+  return turnAway(request, options);
 }

@@ -2,12 +2,13 @@
 
 import type { Backend } from "../backend.js";
 import * as check from "../check.js";
-import { invalid } from "../error.js";
+import { invalid, LogError } from "../error.js";
+import { ignore } from "../timing.js";
 import { BinaryProtocol } from "./binary.js";
 import { Body } from "./body.js";
 import { checkOrigin, corsHeaders } from "./cors.js";
 import { failure } from "./failure.js";
-import { hasType, MEDIA_TYPE } from "./message.js";
+import { hasType, MEDIA_TYPE, REQUEST_BYTES, readPrefix } from "./message.js";
 import { Permit } from "./permit.js";
 import { JsonRoutes } from "./routes.js";
 import type { ServeOptions } from "./serve.js";
@@ -25,23 +26,50 @@ export function serveFrom(current: () => Promise<Backend>, options: unknown): (r
   if (!authorize) throw invalid("serve needs `authorize`. To let everyone do everything, pass `() => true`.");
   let served: { backend: Backend; binary: BinaryProtocol; routes: JsonRoutes } | undefined;
 
-  const answer = async (request: Request) => {
-    if (request.method === "OPTIONS") return new Response(null, { status: 204 });
-    const backend = await current();
-    if (served?.backend !== backend) {
-      served = { backend, binary: new BinaryProtocol(backend), routes: new JsonRoutes(backend) };
-    }
-    const permit = new Permit((access) => authorize.call(options, request, access));
-    const visit = { request, permit, body: new Body(request.body, STALL_MS) };
-    const isBinary = request.method === "POST" && hasType(request, MEDIA_TYPE);
-    return (isBinary ? served.binary : served.routes).answer(visit).finally(() => visit.body.close());
-  };
+  return (request) =>
+    respond(request, origins, async (body) => {
+      const backend = await current();
+      if (served?.backend !== backend) {
+        served = { backend, binary: new BinaryProtocol(backend), routes: new JsonRoutes(backend) };
+      }
+      const permit = new Permit((access) => authorize.call(options, request, access));
+      return (isBinary(request) ? served.binary : served.routes).answer({ request, body, permit });
+    });
+}
 
-  return async (request) => {
-    const response = await answer(request).catch(failure);
-    for (const [name, value] of Object.entries({ ...HEADERS, ...corsHeaders(origins, request) })) {
-      response.headers.set(name, value);
-    }
-    return response;
-  };
+export function turnAway(request: Request, options: unknown): Promise<Response> {
+  const { origins = [] } = check.options(options, "The options of deny", { origins: check.listOf(checkOrigin) });
+  const error = new LogError("UNAUTHORIZED", "The server does not allow this client. Check your credentials.");
+  return respond(request, origins, async (body) => {
+    if (!isBinary(request)) return failure(error);
+    const prefix = await readPrefix(body);
+    // A client hears nothing until it has sent its whole request.
+    await body.skip(Math.min(prefix.headBytes + prefix.recordsBytes, REQUEST_BYTES)).catch(ignore);
+    return failure(error, { id: prefix.id });
+  });
+}
+
+async function respond(
+  request: Request,
+  origins: string[],
+  answer: (body: Body) => Promise<Response>,
+): Promise<Response> {
+  let response: Response;
+  let body: Body | undefined;
+  try {
+    if (request.bodyUsed) throw new Error("Something has read the request's body. Pass the request on unread.");
+    body = new Body(request.body, STALL_MS);
+    response = request.method === "OPTIONS" ? new Response(null, { status: 204 }) : await answer(body);
+  } catch (thrown) {
+    response = failure(thrown);
+  }
+  body?.close();
+  for (const [name, value] of Object.entries({ ...HEADERS, ...corsHeaders(origins, request) })) {
+    response.headers.set(name, value);
+  }
+  return response;
+}
+
+function isBinary(request: Request): boolean {
+  return request.method === "POST" && hasType(request, MEDIA_TYPE);
 }
