@@ -148,6 +148,12 @@ test("an idle object holds no timer, so the runtime evicts it", async () => {
   }
 });
 
+test("a Worker can connect through the object's stub", async () => {
+  await using place = await object();
+  assert.equal((await place.call("relay", "from a Worker")).nextOffset, 1);
+  assert.deepEqual(await values(place.topic), ["from a Worker"]);
+});
+
 test("the app's own tables live beside the log", async () => {
   await using place = await object();
   await place.call("sql", "CREATE TABLE notes AS SELECT 'mine' AS note");

@@ -1,6 +1,7 @@
 // A log that is open to all at every /<name>, with a few routes beside it that look and reach into its object.
 
 import { LogObject } from "fencelog/cloudflare";
+import { connect } from "fencelog/http";
 import type { Namespace, State } from "./platform.ts";
 
 export class Logs extends LogObject {
@@ -33,7 +34,11 @@ export class Logs extends LogObject {
 }
 
 export default {
-  fetch(request: Request, env: { Logs: Namespace }): Promise<Response> {
-    return env.Logs.getByName(new URL(request.url).pathname.split("/")[1] ?? "").fetch(request);
+  async fetch(request: Request, env: { Logs: Namespace }): Promise<Response> {
+    const [, name = "", route] = new URL(request.url).pathname.split("/");
+    const stub = env.Logs.getByName(name);
+    if (route !== "relay") return stub.fetch(request);
+    await using log = await connect("https://log", { fetch: (url, init) => stub.fetch(url, init) });
+    return Response.json(await (await log.topic("events")).publish({ value: await request.text() }));
   },
 };

@@ -3,7 +3,7 @@
 /// <reference path="../../../pkg/src/cloudflare/platform.d.ts" />
 
 export interface Namespace {
-  getByName(name: string): { fetch(request: Request): Promise<Response> };
+  getByName(name: string): { fetch: typeof fetch };
 }
 
 export interface State {

@@ -1,0 +1,88 @@
+// An HTTP proxy in front of one server, which loses, delays, repeats and forges requests and replies on demand.
+
+import { buffer } from "node:stream/consumers";
+import { type Listening, listenRaw } from "./listen.ts";
+
+export interface Reply {
+  status: number;
+  headers: Record<string, string>;
+  body: Uint8Array | string;
+}
+
+/** A request that the proxy has received. */
+export interface Passage {
+  body: Uint8Array<ArrayBuffer>;
+  /** Sends a copy to the server, now or at any later time, as often as it is called. */
+  deliver(body?: Uint8Array<ArrayBuffer>): Promise<Reply>;
+}
+
+/** What becomes of one request. It gives the client's reply, or nothing to break the connection. */
+export type Fate = (passage: Passage) => Promise<Reply | undefined>;
+
+export const pass: Fate = ({ deliver }) => deliver();
+export const loseRequest: Fate = async () => undefined;
+
+export function loseReply(meanwhile?: () => unknown): Fate {
+  return async ({ deliver }) => {
+    await deliver();
+    await meanwhile?.();
+    return undefined;
+  };
+}
+
+/** The client hears the answer to the second copy. */
+export function repeat(meanwhile?: () => unknown): Fate {
+  return async (passage) => (await loseReply(meanwhile)(passage)) ?? passage.deliver();
+}
+
+export class FaultyProxy implements AsyncDisposable {
+  /** The fate of every request that `next` has not provided for. */
+  always: Fate = pass;
+  requests = 0;
+  readonly #fates: Fate[] = [];
+  #server!: Listening;
+
+  /** `origin` is that of a server of the test's own. */
+  static async before(origin: string): Promise<FaultyProxy> {
+    const proxy = new FaultyProxy();
+    proxy.#server = await listenRaw(async (request, response) => {
+      const deliver = async (body: Uint8Array<ArrayBuffer>): Promise<Reply> => {
+        const { method = "GET", headers: given } = request;
+        const headers = Object.entries(given).filter(([name]) => /^(content-type|authorization|x-.*)$/.test(name));
+        const init = { method, headers: headers as [string, string][], body: body.length > 0 ? body : null };
+        const answer = await fetch(origin + request.url, init);
+        const type = answer.headers.get("content-type") ?? "text/plain";
+        return { status: answer.status, headers: { "content-type": type }, body: await answer.bytes() };
+      };
+      const befall = async () => {
+        const body = new Uint8Array(await buffer(request));
+        proxy.requests++;
+        return (proxy.#fates.shift() ?? proxy.always)({ body, deliver: (copy = body) => deliver(copy) });
+      };
+      const reply = await befall().catch(() => undefined);
+      if (reply) response.writeHead(reply.status, reply.headers).end(reply.body);
+      else response.destroy();
+    });
+    return proxy;
+  }
+
+  get url(): string {
+    return this.#server.url;
+  }
+
+  /** Provides for the next requests, in order. */
+  next(...fates: Fate[]): void {
+    this.#fates.push(...fates);
+  }
+
+  /** Keeps the next request back and breaks its connection. The function that this returns delivers it, late. */
+  delayNext(): () => Promise<Reply> {
+    const { promise, resolve } = Promise.withResolvers<Passage>();
+    this.next(async (passage) => void resolve(passage));
+    return async () => (await promise).deliver();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#server.close();
+  }
+}
