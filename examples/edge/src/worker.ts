@@ -1,0 +1,38 @@
+// One log for each tenant, at /<tenant>. The Worker finds out who is calling, and the object what they may do.
+
+import { LogObject } from "fencelog/cloudflare";
+import { type Access, deny } from "fencelog/http";
+import { roleOf, tokenFor } from "./tokens";
+
+/** The pages that may use the logs, such as "https://app.example.com". */
+const ORIGINS = ["http://localhost:5173"];
+
+interface Env {
+  TENANTS: DurableObjectNamespace<TenantLog>;
+  SECRET?: string;
+}
+
+export class TenantLog extends LogObject<Env> {
+  protected override readonly origins = ORIGINS;
+
+  protected authorize(request: Request, access: Access): boolean {
+    return access.action !== "admin" || request.headers.get("x-role") === "admin";
+  }
+}
+
+export default {
+  async fetch(request, { TENANTS, SECRET }) {
+    if (!SECRET) return new Response("There is no secret. Run: wrangler secret put SECRET\n", { status: 500 });
+    const [, tenant = "", route] = new URL(request.url).pathname.split("/");
+    if (!/^[\w-]{1,64}$/.test(tenant)) return new Response("A tenant's log is at /<tenant>.\n", { status: 404 });
+
+    // Before any object is chosen, so that a stranger cannot create them.
+    const role = await roleOf(request, tenant, SECRET);
+    if (!role) return deny(request, { origins: ORIGINS });
+    if (route === "token" && role === "admin") return new Response(await tokenFor(tenant, SECRET));
+
+    const forwarded = new Request(request);
+    forwarded.headers.set("x-role", role);
+    return TENANTS.getByName(tenant).fetch(forwarded);
+  },
+} satisfies ExportedHandler<Env>;
