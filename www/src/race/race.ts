@@ -36,6 +36,9 @@ interface Logs {
 const MARKER_POLL_MS = 200;
 const RECORDS_PER_PUBLISH = 2500;
 
+/** A write in doubt may have landed, and one that was cut short by leaving the scene never reached the log. */
+const NOT_REFUSALS = ["OUTCOME_UNKNOWN", "CLOSED"];
+
 const uniqueKey = (by: string) => `${by}-${crypto.getRandomValues(new BigUint64Array(1))[0]?.toString(36)}`;
 
 export class Race implements Track {
@@ -163,7 +166,7 @@ export class Race implements Track {
   }
 
   async #note(by: string, { refusal, acknowledged = [] }: Outcome): Promise<void> {
-    if (!refusal && acknowledged.length === 0) return;
+    if (refusal ? NOT_REFUSALS.includes(refusal.code) : acknowledged.length === 0) return;
     const value: Receipt = refusal ? { by, refused: refusal.code } : { by, acknowledged };
     await this.#logs.receipts.publish({ value }).catch((error) => this.#fail(error));
   }
