@@ -123,7 +123,7 @@ class Machine<S, E> extends LiveHandle<S> implements StateMachine<S, E> {
   async #update(decide: Decide<S, E>, signal: AbortSignal): Promise<S> {
     for (;;) {
       await this.#breath.take();
-      await this.#manners?.wait(signal);
+      await this.#manners?.wait(signal, () => survey(this.link, [this.#topic], signal));
       const queue = `${this.#topic.id} ${this.#partition}`;
       const next = await inQueue(queue, PATIENCE_MS, signal, () => this.#attempt(decide, signal));
       if (next) return next.state;

@@ -13,8 +13,9 @@ export class Manners {
   #startedAt = 0;
   #restUntil = 0;
 
-  /** Comes before each attempt. */
-  async wait(signal: AbortSignal): Promise<void> {
+  /** Comes before each attempt. A hidden tab's timers take a second or more, so it passes the time with `look`. */
+  async wait(signal: AbortSignal, look: () => Promise<unknown>): Promise<void> {
+    while (globalThis.document?.hidden && performance.now() < this.#restUntil) await look();
     const restMs = this.#restUntil - performance.now();
     if (restMs > 0) await sleep(restMs, signal);
     this.#startedAt = performance.now();

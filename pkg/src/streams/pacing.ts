@@ -56,8 +56,11 @@ export function inTime<T>(
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   return underAny([signal], (controller) => {
-    const cancel = after(ms, () => controller.abort(new DOMException(message, "TimeoutError")));
-    return work(controller.signal).finally(cancel);
+    // In two halves, or a tab that was frozen would find its time gone the moment that it woke.
+    let cancel = after(ms / 2, () => {
+      cancel = after(ms / 2, () => controller.abort(new DOMException(message, "TimeoutError")));
+    });
+    return work(controller.signal).finally(() => cancel());
   });
 }
 
