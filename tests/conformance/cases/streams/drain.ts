@@ -146,6 +146,30 @@ export const draining: Cases = {
     equal([sent, signals[0].aborted, errors[0]], [[0, 1], true, "TimeoutError"]);
   },
 
+  async "a job keeps its partition through a send, and a back-off, that outlast stallMs"(scene) {
+    const { log, topic, faults } = await scene.faultyTab<number>();
+    const signals: AbortSignal[] = [];
+    const gate = Promise.withResolvers<void>();
+    const send: DrainOptions<number>["send"] = (_, { signal }) => signals.push(signal) && gate.promise;
+    const job = await drain(log, { group, input: topic, stallMs: 60, timeoutMs: HOUR_MS, send, onError: holdOn });
+    const outlast = async () => {
+      for (const _ of range(0, 3)) {
+        const { length } = faults.commits;
+        scene.now += 25;
+        await eventually("it renews", () => faults.commits.length > length);
+      }
+      await log.maintain();
+    };
+    await topic.publish({ value: 0 });
+    await eventually("the send starts", () => signals.length > 0);
+    await outlast();
+    gate.reject(new Error("the API is down"));
+    await reaches(job, { state: "retrying" });
+    await outlast();
+    await waiting(job.caughtUp());
+    equal([signals.length, signals[0].aborted], [1, false]);
+  },
+
   async "a job that is closed in the middle of a send leaves the record to another, under the same key"(scene) {
     const deliveries: { idempotencyKey: string; signal: AbortSignal }[] = [];
     const send: DrainOptions<number>["send"] = (_, delivery) => deliveries.push(delivery) > 1 || never();

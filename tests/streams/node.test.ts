@@ -1,0 +1,81 @@
+// The helpers as part of a process, on a store that never lets the event loop turn by itself.
+
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { test } from "node:test";
+import { promisify } from "node:util";
+import { root } from "../../scripts/paths.ts";
+
+/** What a program prints, once it has ended by itself. */
+async function printedBy(body: string): Promise<string> {
+  const program = `
+    import { memory, openLog } from "fencelog";
+    import { drain, mirror, processor, publishSeries, stateMachine } from "fencelog/streams";
+    const log = await openLog(memory());
+    const input = await log.topic("input");
+    await input.publish({ value: 0 });
+    ${body}`;
+  const options = { cwd: root, timeout: 60_000 };
+  const { stdout, stderr } = await promisify(execFile)(
+    process.execPath,
+    ["--input-type=module", "-e", program],
+    options,
+  );
+  return (stdout + stderr).trim();
+}
+
+/** Each is at work for ever, unless a timer gets its turn. */
+const ENDLESS = {
+  processor: `processor(log, { group: "loop", input, handle: (_, { emit }) => emit(input, { value: 0 }) })`,
+  drain: `drain(log, { group: "loop", input, send: () => input.publish({ value: 0 }) })`,
+  mirror: `log.topic("copy").then(async (to) => {
+    await mirror(log, { group: "back", input: to, to: input });
+    await mirror(log, { group: "forth", input, to });
+  })`,
+  stateMachine: `stateMachine(input, { initial: 0, reduce: (count) => count + 1 }).then(async (machine) => {
+    for (;;) await machine.update(() => [0]);
+  })`,
+  publishSeries: `log.topic("series").then((topic) => publishSeries(topic, (function* () {
+    for (;;) yield { value: 0 };
+  })()))`,
+};
+
+for (const [helper, work] of Object.entries(ENDLESS)) {
+  test(`a busy ${helper} lets timers run, and ends with its log`, async () => {
+    const printed = await printedBy(`
+      const work = ${work}.catch((error) => error.code === "CLOSED" || console.log(error));
+      await new Promise((resolve) => setTimeout(resolve, 100));
+      await log.close();
+      await work;
+      console.log("closed");`);
+    assert.equal(printed, "closed");
+  });
+}
+
+test("a job that stops while nobody is listening is no unhandled rejection", async () => {
+  const printed = await printedBy(`
+    const job = await processor(log, { group: "job", input, handle: () => Promise.reject(new Error("a bug")) });
+    process.on("exit", () => console.log(job.getSnapshot().state));`);
+  assert.equal(printed, "stopped");
+});
+
+test("a handler is not timed out just because the whole process was held up", async () => {
+  const printed = await printedBy(`
+    const handle = async () => {
+      for (const until = Date.now() + 300; Date.now() < until; );
+      await new Promise((resolve) => setTimeout(resolve, 1));
+    };
+    const job = await processor(log, { group: "job", input, timeoutMs: 200, handle });
+    console.log(await job.caughtUp().then(() => "handled", String));`);
+  assert.equal(printed, "handled");
+});
+
+test("a listener that throws is reported, and stops neither the other listeners nor the machine", async () => {
+  const printed = await printedBy(`
+    process.on("uncaughtException", ({ message }) => console.log(message));
+    const machine = await stateMachine(input, { initial: 0, reduce: (count) => count + 1 });
+    machine.subscribe(() => { throw new Error("a bug"); });
+    machine.subscribe(() => console.log("heard"));
+    console.log(String(await machine.update(() => [0])));`);
+  assert.deepEqual(printed.split("\n").sort(), ["2", "a bug", "heard"]);
+});
