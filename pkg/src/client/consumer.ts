@@ -2,6 +2,7 @@ import type { Consumer, PollOptions } from "../api/consumer.js";
 import type { LogRecord, Position, Topic } from "../api/topic.js";
 import { whereIn } from "../backend.js";
 import * as check from "../check.js";
+import { ASYNC_DISPOSE } from "../disposal.js";
 import { closed, invalid, LogError } from "../error.js";
 import type { Standing } from "../protocol.js";
 import { randomId } from "../random.js";
@@ -142,7 +143,7 @@ export class ConsumerHandle<V> implements Consumer<V> {
     return this.#closing ?? this.#end(this.#member.leave());
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
+  [ASYNC_DISPOSE](): Promise<void> {
     return this.close();
   }
 

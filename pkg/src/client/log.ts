@@ -4,6 +4,7 @@ import type { Producer, ProducerOptions, PublishAllOptions, Receipt, Writes } fr
 import type { Topic, TopicOptions } from "../api/topic.js";
 import type { Backend } from "../backend.js";
 import * as check from "../check.js";
+import { ASYNC_DISPOSE } from "../disposal.js";
 import { ignore } from "../timing.js";
 import { ConsumerHandle } from "./consumer.js";
 import { describe, verify } from "./inspection.js";
@@ -80,7 +81,7 @@ export class LogHandle implements Log {
     return this.#link.close();
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
+  [ASYNC_DISPOSE](): Promise<void> {
     return this.close();
   }
 }

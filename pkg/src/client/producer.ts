@@ -2,6 +2,7 @@ import type { AnyTopic } from "../api/log.js";
 import type { Producer, PublishAllOptions, PublishOptions, Receipt, Transaction, Writes } from "../api/producer.js";
 import type { NewRecord, Topic } from "../api/topic.js";
 import * as check from "../check.js";
+import { ASYNC_DISPOSE } from "../disposal.js";
 import { closed, hasCode, type LogError } from "../error.js";
 import type { Call, Claim, Lease, Notice, Outcome, Writer } from "../protocol.js";
 import { Packer } from "../records/pack.js";
@@ -189,7 +190,7 @@ class ProducerHandle implements Producer {
     return this.#identity.close();
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
+  [ASYNC_DISPOSE](): Promise<void> {
     return this.close();
   }
 

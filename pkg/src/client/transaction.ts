@@ -2,6 +2,7 @@ import type { AnyConsumer } from "../api/consumer.js";
 import type { PublishOptions, Receipt, Transaction } from "../api/producer.js";
 import type { NewRecord, Topic } from "../api/topic.js";
 import type { Lock } from "../backend.js";
+import { ASYNC_DISPOSE } from "../disposal.js";
 import { hasCode, LogError } from "../error.js";
 import type { Claim, Outcome, Within } from "../protocol.js";
 import { ignore } from "../timing.js";
@@ -124,7 +125,7 @@ export class OpenTransaction implements Transaction {
     if (this.#principal.transactions.has(this)) await this.abort().catch(ignore);
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
+  [ASYNC_DISPOSE](): Promise<void> {
     return this.dispose();
   }
 

@@ -1,6 +1,7 @@
 // What every live value has: a snapshot and its listeners, loops that outlast outages, and one way to end.
 
 import type { Dependant, Link } from "../client/link.js";
+import { ASYNC_DISPOSE } from "../disposal.js";
 import { closed } from "../error.js";
 import { ignore, unlessAborted } from "../timing.js";
 import type { Live } from "./api.js";
@@ -58,7 +59,7 @@ export abstract class LiveHandle<T> implements Live<T> {
     return this.done.catch(ignore);
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
+  [ASYNC_DISPOSE](): Promise<void> {
     return this.close();
   }
 
