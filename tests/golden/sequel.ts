@@ -1,0 +1,107 @@
+// What today's package must be able to do with a golden log: read all of it, and carry on from it. Runs anywhere.
+
+import { bytes, type Isolation, type Log, type LogStorage, openLog } from "fencelog";
+import { mirror } from "fencelog/streams";
+import { equal, ok } from "../conformance/assert.ts";
+import { committed, DAY_MS, numbered, placed, range, take, values } from "../conformance/records.ts";
+import { ABORTED, CHECKPOINT, FRAME, SEGMENT, Stored } from "../conformance/stored.ts";
+import { ERAS, THEN } from "./story.ts";
+
+/** All that the API shows of the log, one fact a line. It leaves out the log's id, which is random. */
+export async function readWhole(storage: LogStorage): Promise<string[]> {
+  const stored = new Stored(storage);
+  const before = await stored.entries();
+  const least = { [CHECKPOINT]: 2, [FRAME]: 20, [SEGMENT]: 5, [ABORTED]: 1 };
+  for (const [kind, count] of Object.entries(least)) {
+    ok((await stored.keys(kind)).length >= count, `The log has fewer than ${count} keys that start with ${kind}`);
+  }
+
+  const log = await openLog(storage, { now: () => THEN });
+  const { topics, producers, groups } = await log.describe();
+  const lines: string[] = [];
+  for (const { name, partitions } of topics) {
+    for (const [partition, { start, stable, end }] of partitions.entries()) {
+      lines.push(`topic ${name}/${partition}: start ${start}, stable ${stable}, end ${end}`);
+      lines.push(...(await recordsOf(log, name, partition)));
+    }
+  }
+  for (const { id = "with no id", pid, epoch, inTransaction } of producers) {
+    lines.push(`producer ${id}: pid ${pid}, epoch ${epoch}${inTransaction ? ", in a transaction" : ""}`);
+  }
+  for (const { name, offsets } of groups) {
+    for (const { topic, partition, offset, lag } of offsets) {
+      lines.push(`group ${name}: ${topic}/${partition} at ${offset}, lag ${lag}`);
+    }
+  }
+  equal(await log.verify(), [], "damage");
+  await log.close();
+  equal(await stored.entries(), before, "what is stored, after reading");
+  return lines;
+}
+
+async function recordsOf(log: Log, name: string, partition: number): Promise<string[]> {
+  const topic = await log.topic(name, { create: false, codec: bytes });
+  const read = (isolation: Isolation) => topic.read({ partition, isolation }).toArray();
+  const visible = new Set((await read("read_committed")).map(({ offset }) => offset));
+  const describe = async ({ offset, timestamp, raw }: Awaited<ReturnType<typeof read>>[number]) => {
+    const headers = await Promise.all(raw.headers.map(async ([name, value]) => ` ${name}=${await show(value)}`));
+    const state = visible.has(offset) ? "" : " (hidden)";
+    return `  ${offset}${state} at ${timestamp}: ${await show(raw.key)} -> ${await show(raw.value)}${headers.join("")}`;
+  };
+  return Promise.all((await read("read_uncommitted")).map(describe));
+}
+
+async function show(data: Uint8Array | null): Promise<string> {
+  if (data === null) return "null";
+  const hex = (part: Uint8Array) => Array.from(part, (byte) => byte.toString(16).padStart(2, "0")).join("");
+  if (data.length > 64) return `sha256 ${hex(new Uint8Array(await crypto.subtle.digest("SHA-256", data.slice())))}`;
+  return data.every((byte) => byte >= 32 && byte < 127) ? `'${String.fromCharCode(...data)}'` : `0x${hex(data)}`;
+}
+
+/** Makes writes whose results depend on state that no read shows: marks, cursors, deadlines and settings. */
+export async function carryOn(storage: LogStorage): Promise<void> {
+  let now = THEN;
+  const log = await openLog(storage, { now: () => now });
+  for (const era of ERAS) {
+    const series = await log.topic(`${era}-series`);
+    const numberer = await log.producer({ id: `${era}-numberer` });
+    equal(numberer.epoch, 2, "the next epoch");
+    const sent = await numberer.publishFrom(series, numbered(1, 5), { sequence: 1 });
+    equal(sent, { skipped: 2, appended: 2, nextSequence: 5 }, "what the mark lets through");
+
+    // With the group gone, only the cursor in the target knows what has been copied.
+    await log.deleteGroup(`${era}-mirror`);
+    const mirrored = await log.topic(`${era}-mirrored`);
+    const job = await mirror(log, { group: `${era}-mirror`, input: series, to: mirrored });
+    await job.caughtUp();
+    await job.close();
+    equal(await values(mirrored), range(0, 5), "the mirror");
+  }
+
+  now += 61_000;
+  for (const era of ERAS) {
+    equal(await values(await log.topic(`${era}-ledger`)), ["committed", "held back"], "the ledger, after the timeout");
+    equal(await committed(log, `${era}-audit`, `${era}-series`), 0, "the offset that the transaction held");
+    const consumer = await log.consumer({ group: `${era}-billing`, topics: [await log.topic(`${era}-orders`)] });
+    const offsets = (await take(consumer, 6)).map(({ offset }) => offset);
+    equal(offsets.sort(), [2, 2, 3, 3, 4, 4], "what the stalled member's heir gets");
+    await consumer.close();
+  }
+
+  now += 2 * DAY_MS;
+  const settings = await log.topic("settings");
+  await settings.publish({ key: "key 1", value: "new" }, { expectedOffset: 10 });
+  await log.maintain();
+  await log.close();
+
+  const again = await openLog(storage, { now: () => now });
+  for (const era of ERAS) {
+    const { start } = await (await again.topic(`${era}-orders`)).offsets(0);
+    equal(start, 2, "the start, once retention has dropped what is old and consumed");
+  }
+  const kept = await placed(await again.topic("settings"));
+  equal(kept.flat(), [8, 8, 10, "new"], "the compacted topic");
+  equal(await values(await again.topic("attempts")), [0, 10, 20, 30, 40], "the committed attempts");
+  equal(await again.verify(), [], "damage");
+  await again.close();
+}

@@ -1,0 +1,109 @@
+// Writes a golden log: every kind of stored value and of state, both in the checkpoint and in frames. Runs anywhere.
+
+import { bytes, type Log, LogError, type LogStorage, openLog } from "fencelog";
+import { mirror } from "fencelog/streams";
+import type { Adapter } from "../../pkg/src/storage/store.ts";
+import { DAY_MS, KiB, MiB, numbered, range, take } from "../conformance/records.ts";
+import { ADAPTER, adapterOf } from "../conformance/stored.ts";
+
+/** The clock stands still at this time, so that nothing in the log runs out before a test wants it to. */
+export const THEN = Date.UTC(2030, 0, 1);
+
+/** The same states are made twice: before the journal is folded for the last time, and after. */
+export const ERAS = ["folded", "framed"];
+
+export async function writeStory(storage: LogStorage): Promise<void> {
+  const mortal = new Mortal(storage);
+  const log = await openLog(mortal.storage, { now: () => THEN });
+  await writeStates(log, "folded");
+  await writeBulk(log);
+  await writeStates(log, "framed");
+  // As a tab that is killed, it leaves its session, its members and its open transactions behind.
+  mortal.isDead = true;
+  await log.close();
+}
+
+async function writeStates(log: Log, era: string): Promise<void> {
+  await (await log.topic(`${era}-deleted`)).publish({ value: "gone" });
+  await log.deleteTopic(`${era}-deleted`);
+
+  const orders = await log.topic(`${era}-orders`, { partitions: 2 });
+  await log.topic(`${era}-orders`, { retention: { ms: DAY_MS, bytes: MiB, consumedBy: [`${era}-billing`] } });
+  const records = [
+    { key: "naïve 🔑", value: { total: 1 }, headers: { trace: "t", raw: new Uint8Array([0, 255]) }, timestamp: 7 },
+    { key: new Uint8Array([255, 0]), value: null },
+    ...numbered(2, 5),
+  ];
+  await log.publishAll([0, 1].map((partition) => ({ topic: orders, partition, records })));
+  await orders.trim(2, 1);
+
+  const consumer = await log.consumer({ group: `${era}-billing`, topics: [orders] });
+  await consumer.seek(orders, 0, 2);
+  await consumer.commit();
+  await log.setOffset(`${era}-deleted`, orders, 3, 0);
+  await log.deleteGroup(`${era}-deleted`);
+
+  const series = await log.topic(`${era}-series`);
+  await log.producer({ id: `${era}-numberer` });
+  const numberer = await log.producer({ id: `${era}-numberer`, leaseMs: 7 * DAY_MS });
+  await numberer.publishFrom(series, numbered(0, 3), { sequence: 0 });
+
+  const job = await mirror(log, { group: `${era}-mirror`, input: series, to: await log.topic(`${era}-mirrored`) });
+  await job.caughtUp();
+  await job.close();
+
+  const ledger = await log.topic(`${era}-ledger`);
+  const clerk = await log.producer();
+  const auditor = await log.consumer({ group: `${era}-audit`, topics: [series] });
+  await clerk.transaction((transaction) => transaction.publish(ledger, { value: "committed" }));
+  const aborted = await clerk.begin();
+  await aborted.publish(ledger, { value: "aborted" });
+  await aborted.abort();
+  const open = await clerk.begin();
+  await open.publish(ledger, { value: "open" });
+  await take(auditor, 2);
+  await open.sendOffsets(auditor);
+  await ledger.publish({ value: "held back" });
+}
+
+async function writeBulk(log: Log): Promise<void> {
+  // One value that a browser keeps as a Blob, and one that SQLite splits over rows. Both compress to almost nothing.
+  const files = await log.topic("files", { codec: bytes });
+  for (const size of [40 * KiB, MiB + 1]) await files.publish({ value: new Uint8Array(size).map((_, at) => at % 7) });
+
+  const attempts = await log.topic("attempts");
+  const producer = await log.producer({ id: "attempter" });
+  for (const value of range(0, 44)) {
+    const transaction = await producer.begin();
+    await transaction.publish(attempts, { value });
+    await (value % 10 === 0 ? transaction.commit() : transaction.abort());
+  }
+
+  const settings = await log.topic("settings", { compact: { tombstoneMs: DAY_MS } });
+  await settings.publish(range(0, 9).map((value) => ({ key: `key ${value % 3}`, value })));
+  await settings.publish({ key: "key 0", value: null });
+  // Compaction folds the journal first.
+  await log.maintain();
+}
+
+/** A storage that can be cut off. It does without locks, which would differ between storages, and without the reserve. */
+class Mortal {
+  readonly storage: LogStorage;
+  isDead = false;
+
+  constructor(real: LogStorage) {
+    const adapter = adapterOf(real);
+    const connect: Adapter["connect"] = (listener) => {
+      const store = adapter.connect(listener);
+      return {
+        transact: (...work) => (this.isDead ? Promise.reject(new LogError("CLOSED", "Dead.")) : store.transact(...work)),
+        announce: (news) => store.announce(news),
+        close: () => store.close(),
+        lossy: store.lossy,
+        relaxed: store.relaxed,
+        needsReserve: false,
+      };
+    };
+    this.storage = { [ADAPTER]: { ...adapter, connect } } as unknown as LogStorage;
+  }
+}
