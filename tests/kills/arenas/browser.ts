@@ -1,0 +1,103 @@
+// A browser with a profile on disk and one origin, whose tabs are victims.
+
+import { once } from "node:events";
+import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Browser, Page } from "puppeteer-core";
+import { ROUTES } from "../../browser/site.ts";
+import { type BrowserName, type FileServer, launch, serveFiles } from "../../support/browser.ts";
+import type { Audit } from "../audit.ts";
+import type { Arena } from "../campaign.ts";
+import type { Life, Witness } from "../witness.ts";
+
+const VICTIM = "/tests/kills/victims/tab.ts";
+
+export interface Victim {
+  life: Life;
+  page: Page;
+  /** Lets its writes end, and closes it. */
+  stop(): Promise<void>;
+}
+
+export class BrowserArena implements Arena {
+  readonly strike: Arena["strike"];
+  readonly #name: BrowserName;
+  readonly #profile = mkdtempSync(join(tmpdir(), "fencelog-kills-"));
+  readonly #server: FileServer;
+  #browser: Browser | undefined;
+
+  static async open(name: BrowserName, fault: Fault): Promise<Arena> {
+    return new BrowserArena(name, await serveFiles(ROUTES), fault);
+  }
+
+  private constructor(name: BrowserName, server: FileServer, fault: Fault) {
+    this.#name = name;
+    this.#server = server;
+    this.strike = (witness) => fault(this, witness);
+  }
+
+  get origin(): string {
+    return this.#server.url;
+  }
+
+  /** Starts the browser if it is not running. */
+  async page(url = this.origin): Promise<Page> {
+    this.#browser ??= await launch(this.#name, { profile: this.#profile });
+    const page = await this.#browser.newPage();
+    await page.goto(url);
+    return page;
+  }
+
+  async victim(life: Life): Promise<Victim> {
+    const page = await this.page();
+    page.on("console", (message) => message.type() === "info" && life.hear(JSON.parse(message.text())));
+    page.on("pageerror", (error) => life.hear({ crash: String(error) }));
+    await call(page, "start", life.plan);
+    return { life, page, stop: () => call(page, "stop").then(() => page.close()) };
+  }
+
+  /** SIGKILL to all of the browser's processes at once. Puppeteer starts it as the leader of a group of its own. */
+  async kill(): Promise<void> {
+    const leader = this.#browser?.process();
+    if (!leader?.pid || leader.exitCode !== null || leader.signalCode !== null) {
+      throw new Error(`${this.#name} ended by itself.`);
+    }
+    process.kill(-leader.pid, "SIGKILL");
+    await once(leader, "exit");
+    await this.#browser?.disconnect();
+    this.#browser = undefined;
+  }
+
+  async audit(): Promise<Audit> {
+    const page = await this.page();
+    const found = await call(page, "inspect");
+    await page.close();
+    return JSON.parse(found);
+  }
+
+  /** Leaves the profile as it is. */
+  async quit(): Promise<void> {
+    await this.#browser?.close();
+    this.#browser = undefined;
+  }
+
+  /** Quits Firefox, and sets a preference for its next start. */
+  async prefer(name: string, value: number): Promise<void> {
+    await this.quit();
+    appendFileSync(join(this.#profile, "prefs.js"), `user_pref("${name}", ${value});\n`);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.quit();
+    await this.#server.close();
+    rmSync(this.#profile, { recursive: true, maxRetries: 5 });
+  }
+}
+
+export type Fault = (arena: BrowserArena, witness: Witness) => Promise<boolean>;
+
+/** Calls an export of victims/tab.ts. */
+export function call(page: Page, name: string, ...args: unknown[]): Promise<string> {
+  return page.evaluate(async (script, name, args) => (await import(script))[name](...args), VICTIM, name, args);
+}

@@ -1,0 +1,122 @@
+// Hears what the victims of one log are told, outside their processes, and holds the log to it.
+
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { range } from "../conformance/records.ts";
+import type { Random } from "../support/random.ts";
+import type { Audit } from "./audit.ts";
+import { type Plan, type Report, SEATS } from "./workload.ts";
+
+/** Less than the minute for which a frozen tab can block the others, and far more than a busy machine needs. */
+const PATIENCE_MS = 50_000;
+const NEVER_EXCUSED = ["CORRUPT", "INTERNAL", "LOG_RESET", "UNKNOWN_TOPIC", "SEQUENCE_GAP", "INVALID_ARGUMENT"];
+
+export interface Tally {
+  /** Writes that were acknowledged, and found where their receipts said. */
+  acknowledged: number;
+  /** Writes that were found whole though no acknowledgement of them got out. */
+  unacknowledged: number;
+  /** Transactions that were cut off after their first write, and found hidden. */
+  cut: number;
+}
+
+/** One life of one victim, as seen from outside. */
+export class Life {
+  readonly plan: Plan;
+  readonly reports: Report[] = [];
+  readonly #random: Random;
+
+  constructor(plan: Plan, random: Random) {
+    this.plan = plan;
+    this.#random = random;
+  }
+
+  readonly hear = (report: Report): void => void this.reports.push(report);
+
+  get isCommitting(): boolean {
+    return this.reports.findLast((report) => "committing" in report)?.committing ?? false;
+  }
+
+  /** Waits until `count` more writes have had this outcome. */
+  async until(outcome: string, count = 1): Promise<void> {
+    const [from, deadline] = [this.reports.length, performance.now() + PATIENCE_MS];
+    const matches = (report: Report) => "outcome" in report && report.outcome === outcome;
+    while (this.reports.slice(from).filter(matches).length < count) {
+      const isAlive = performance.now() < deadline && !this.reports.some((report) => "crash" in report);
+      if (!isAlive) assert.fail(`no write got "${outcome}". Last heard: ${JSON.stringify(this.reports.slice(-10))}`);
+      await sleep(1);
+    }
+  }
+
+  /** Waits for some moment in the thick of its work. */
+  async midWrite(): Promise<void> {
+    await this.until("ok", 1 + this.#random.below(40));
+    await sleep(this.#random.below(10));
+  }
+}
+
+export class Witness {
+  readonly random: Random;
+  readonly #lives: Life[] = [];
+  /** What the last audit showed, which no later fault may take back. */
+  #visible: Audit["visible"] = [];
+
+  constructor(random: Random) {
+    this.random = random;
+  }
+
+  life(seat = 0): Life {
+    const plan = { life: this.#lives.length, seat, seed: this.random.below(2 ** 30), sequence: this.#sequence(seat) };
+    const life = new Life(plan, this.random);
+    this.#lives.push(life);
+    return life;
+  }
+
+  /** Throws unless the log is as the victims were told. */
+  check(audit: Audit): Tally {
+    assert.deepEqual(audit.damage, [], "verify() found damage");
+    const stored = audit.stored.flat().map(([, value]) => value);
+    assert.equal(new Set(stored).size, stored.length, "a record is stored twice");
+
+    const writes = Map.groupBy(audit.visible.flat(), ([, value]) => value.split("/")[0]);
+    for (const [write, records] of writes) {
+      assert.equal(records.length, Number(records[0][1].split("/")[2]), `${write} is visible in part`);
+    }
+    const cut = new Set(stored.map((value) => value.split("/")[0]).filter((write) => !writes.has(write)));
+    let acknowledged = 0;
+    for (const report of this.#lives.flatMap(({ reports }) => reports)) {
+      if ("crash" in report) assert.fail(report.crash);
+      if (!("write" in report) || report.outcome === "OUTCOME_UNKNOWN") continue;
+      const { write, outcome, offset } = report;
+      assert(!NEVER_EXCUSED.includes(outcome), `${write} got ${outcome}`);
+      assert.equal(writes.get(write)?.[0][0], offset, `${write} got "${outcome}", but the log says otherwise`);
+      if (outcome === "ok") acknowledged++;
+      cut.delete(write);
+    }
+
+    for (const [partition, records] of audit.visible.entries()) {
+      const before = this.#visible[partition] ?? [];
+      assert.deepEqual(records.slice(0, before.length), before, "records that had been read have changed");
+      const consumed = records.filter(([offset]) => offset < audit.copied[partition]);
+      assert.deepEqual(valuesOf(audit.copies[partition]), valuesOf(consumed), "the copy and its offsets disagree");
+    }
+    for (const seat of range(0, SEATS)) {
+      const series = valuesOf(audit.series[seat]);
+      assert.deepEqual(series, range(0, series.length), "a series has a gap or a repeat");
+      assert(series.length >= this.#sequence(seat), "an acknowledged part of a series is lost");
+      const newest = [...writes.keys()].findLast((write) => write.startsWith(`publishAll.${seat}.`));
+      assert.equal(audit.latest[seat], newest, "the compacted topic has not kept the newest publishAll");
+    }
+    this.#visible = audit.visible;
+    return { acknowledged, unacknowledged: writes.size - acknowledged, cut: cut.size };
+  }
+
+  #sequence(seat: number): number {
+    const reports = this.#lives.filter(({ plan }) => plan.seat === seat).flatMap(({ reports }) => reports);
+    return reports.findLast((report) => "sequence" in report)?.sequence ?? 0;
+  }
+}
+
+function valuesOf<V>(records: [number, V][]): V[] {
+  return records.map(([, value]) => value);
+}
