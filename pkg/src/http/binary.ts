@@ -1,11 +1,9 @@
 // The server's end of the binary protocol. Each request is checked against the schema, then authorized, then run.
 
 import { type Backend, Refusal } from "../backend.js";
-import { FETCH_BYTES } from "../client/position.js";
 import { encode } from "../driver/postcard.js";
 import * as schema from "../driver/schema.js";
 import { LogError } from "../error.js";
-import type * as wire from "../protocol.js";
 import { randomToken } from "../random.js";
 import { ignore } from "../timing.js";
 import { Admission } from "./admission.js";
@@ -98,10 +96,10 @@ export class BinaryProtocol {
         return [await read(asking.wait, (wait) => backend.ask(session, query, wait))];
       }
       case "fetch": {
-        encode(schema.fetchQuery, asking.query);
+        const { query } = asking;
+        encode(schema.fetchQuery, query);
         this.#checkLog(asking.log);
-        await permit.demand(await needs.ofFetch(asking.query));
-        const query: wire.FetchQuery = { ...asking.query, maxBytes: Math.min(asking.query.maxBytes, FETCH_BYTES) };
+        await permit.demand(await needs.ofFetch(query));
         const { bytes, ...fetched } = await read(asking.wait, (wait) => backend.fetch(query, wait));
         return [fetched, bytes];
       }
