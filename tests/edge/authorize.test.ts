@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import type { Transaction } from "fencelog";
 import { type Access, connect, deny } from "fencelog/http";
 import { outcomes, refused } from "../conformance/assert.ts";
 import { committed, MiB, numbered, padded, take, values } from "../conformance/records.ts";
@@ -32,7 +33,7 @@ test("authorize is asked once about each thing that a call touches, and any one 
   const records = numbered(0, 1);
   const both = [topic, other, topic].map((topic) => ({ topic, records }));
   const polled = async () => void (await take(consumer, 1));
-  let tx = await (await log.producer({ id: "clerk" })).begin();
+  let tx: Transaction;
   const begun = async () => {
     tx = await (await log.producer({ id: "clerk" })).begin();
   };
@@ -90,6 +91,25 @@ test("authorize is asked once about each thing that a call touches, and any one 
     server.asked.length = server.proxy.requests = 0;
     await call();
     if (server.proxy.requests === 1) assert.deepEqual(server.asked, needed, String(call));
+  }
+});
+
+test("what jobs and mirrors ask of the log is authorized too", async () => {
+  await using server = await guarded();
+  const [log, number] = server.topic.id.split("-");
+  const topic = Number(number);
+  const session = [1, 2, 3, 4];
+  const publish = { writer: "session", writes: [], consumed: [], mirror: { topic, key: "phone", next: 1 } };
+  const heads = [
+    ["read events", { op: "ask", query: { survey: { topics: [topic], seen: [] } } }],
+    ["consume jobs, read events", { op: "ask", query: { survey: { topics: [topic], group: "jobs", seen: [] } } }],
+    ["write events", { op: "ask", query: { mirror: [topic, "phone"] } }],
+    ["write events", { op: "send", request: { session, number: 1, since: 0, remote: true, calls: [{ publish }] } }],
+  ] as const;
+  for (const [touched, head] of heads) {
+    server.asked.length = 0;
+    assert.equal((await post(server.url, message({ ...head, log, session }))).status, 200);
+    assert.deepEqual(server.asked, touched.split(", "));
   }
 });
 
