@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { build, type Plugin } from "esbuild";
+import { build, type OutputFile, type Plugin } from "esbuild";
 import { Failure } from "../failure.mjs";
 import { root } from "../paths.ts";
 import { declarations } from "./declarations.ts";
@@ -52,8 +52,17 @@ async function bundle(names: string[]): Promise<Files> {
   });
   // Chunks first: an entry must not be replaced before what it imports is there.
   const isEntry = (name: string) => Number(names.includes(name.replace(/\.js$/, "")));
-  const files = outputFiles.map(({ path, contents }) => [relative(outdir, path), contents] as const);
+  const files = outputFiles.map((file) => [relative(outdir, file.path), withoutBareImports(file)] as const);
   return new Map(files.sort(([a], [b]) => isEntry(a) - isEntry(b)));
+}
+
+/**
+ * esbuild has each entry import every chunk that it reaches, even for nothing. No chunk has side effects, so a bundler
+ * drops these, and wrangler warns of each. Spaces take their place, so that the source maps stay true.
+ */
+function withoutBareImports({ path, text, contents }: OutputFile): Uint8Array {
+  if (!path.endsWith(".js")) return contents;
+  return Buffer.from(text.replace(/import"\.\/chunk-\w+\.js";/g, (bare) => " ".repeat(bare.length)));
 }
 
 /** workerd compiles only wasm that is imported as a file, so such an import is kept, and pointed at pkg/wasm. */
