@@ -39,8 +39,8 @@ class Identity implements Dependant, Principal {
   readonly pipeline = new Pipeline();
   readonly transactions = new Set<OpenTransaction>();
   readonly ended = new AbortController();
+  readonly abortsOwed = new Set<number>();
   claim: Claim;
-  abortOwed: number | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(link: Link, claim: Claim) {
@@ -52,12 +52,17 @@ class Identity implements Dependant, Principal {
 
   admit(): void {
     this.ended.signal.throwIfAborted();
-    const transaction = this.abortOwed;
-    if (transaction === undefined) return;
-    this.abortOwed = undefined;
-    this.submit({ call: () => ({ abort: { producer: this.claim, transaction, writes: 0 } }) }).catch((error) => {
-      if (error.retriable || hasCode(error, "OUTCOME_UNKNOWN")) this.abortOwed ??= transaction;
-    });
+    if (this.abortsOwed.size === 0) return;
+    for (const transaction of this.abortsOwed) {
+      this.submit({
+        call: () => ({ abort: { producer: this.claim, transaction, writes: 0 } }),
+        settled: (error) => {
+          if (error?.retriable || hasCode(error, "OUTCOME_UNKNOWN")) this.abortsOwed.add(transaction);
+          return error;
+        },
+      }).catch(ignore);
+    }
+    this.abortsOwed.clear();
   }
 
   writer(): Writer {

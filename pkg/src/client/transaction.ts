@@ -19,8 +19,8 @@ export interface Principal extends Author {
   readonly pipeline: Pipeline;
   /** Those that are not known to have ended. */
   readonly transactions: Set<OpenTransaction>;
-  /** A transaction that the app is done with but the log may still have open. It is aborted before the next call. */
-  abortOwed: number | undefined;
+  /** Transactions that the app is done with, any one of which the log may have open. The next call aborts them first. */
+  readonly abortsOwed: Set<number>;
   submit(entry: Entry): Promise<Outcome>;
 }
 
@@ -60,7 +60,7 @@ export class OpenTransaction implements Transaction {
       }),
       call: () => ({ begin: [transaction.#within(0), transaction.#lock?.id] }),
       settled(error) {
-        if (hasCode(error, "OUTCOME_UNKNOWN")) principal.abortOwed ??= number;
+        if (hasCode(error, "OUTCOME_UNKNOWN")) principal.abortsOwed.add(number);
         // A producer has one at a time, so any earlier one has timed out unnoticed.
         for (const over of error ? [transaction] : principal.transactions) over.finish(false);
         if (!error) principal.transactions.add(transaction);
@@ -97,7 +97,7 @@ export class OpenTransaction implements Transaction {
         if (error?.retriable) return error;
         if (hasCode(error, "OUTCOME_UNKNOWN")) {
           this.#doubt = error;
-          this.#principal.abortOwed ??= this.#number;
+          this.#principal.abortsOwed.add(this.#number);
         }
         this.#committed ||= !error;
         this.finish(!error);
@@ -113,7 +113,7 @@ export class OpenTransaction implements Transaction {
     await this.#principal.submit({
       call: () => ({ abort: this.#within(0) }),
       settled: (error) => {
-        if (error?.retriable || hasCode(error, "OUTCOME_UNKNOWN")) this.#principal.abortOwed ??= this.#number;
+        if (error?.retriable || hasCode(error, "OUTCOME_UNKNOWN")) this.#principal.abortsOwed.add(this.#number);
         this.finish(false);
         return error;
       },

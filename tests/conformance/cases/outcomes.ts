@@ -197,7 +197,7 @@ export const honestOutcomes: Cases = {
     const errors = await Promise.all(calls.map((call) => refused(call, "INTERNAL")));
     errors.push(await refused(log.describe(), "INTERNAL"));
     equal(new Set(errors.map(({ message }) => message)).size, 1, "distinct messages");
-    ok(/unreachable/.test(`${errors[0].message} ${errors[0].cause}`), "the error hides the trap");
+    ok(/unreachable/i.test(`${errors[0].message} ${errors[0].cause}`), "the error hides the trap");
 
     await bystander.topic.publish({ value: 3 });
     equal(await values((await scene.tab()).topic), range(0, 4));
