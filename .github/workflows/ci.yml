@@ -32,4 +32,5 @@ jobs:
           key: tools-${{ runner.os }}-${{ hashFiles('Cargo.lock', 'scripts/setup/**') }}
           restore-keys: tools-${{ runner.os }}-
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends webkit2gtk-driver xvfb
       - run: npm test
