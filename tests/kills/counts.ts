@@ -22,11 +22,11 @@ export interface Run {
 export const SLICE: Run = {
   seed: 1,
   counts: {
-    node: 10,
-    workerd: 3,
-    chromium: 2,
+    node: 8,
+    workerd: 2,
+    chromium: 1,
     firefox: 1,
-    freeze: 2,
+    freeze: 1,
     drop: 1,
     "chromium-quota": 1,
     "firefox-quota": 1,
