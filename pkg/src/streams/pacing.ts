@@ -64,19 +64,24 @@ export function inTime<T>(
   });
 }
 
+/** Resolves once the event loop has turned. */
+export function nextTask(): Promise<void> {
+  return new Promise((resolve) => {
+    // A hidden tab gets a timer as seldom as once a minute. Messages are not held back.
+    if (typeof MessageChannel !== "function") return void setTimeout(resolve);
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => resolve(port1.close());
+    port2.postMessage(null);
+  });
+}
+
 /** A store that answers at once never lets the event loop turn, so a loop over one has to. */
 export class Breath {
   #takenAt = performance.now();
 
   async take(): Promise<void> {
     if (performance.now() - this.#takenAt < BREATH_MS) return;
-    await new Promise((resolve) => {
-      // A hidden tab gets a timer as seldom as once a minute. Messages are not held back.
-      if (typeof MessageChannel !== "function") return void setTimeout(resolve);
-      const { port1, port2 } = new MessageChannel();
-      port1.onmessage = () => resolve(port1.close());
-      port2.postMessage(null);
-    });
+    await nextTask();
     this.#takenAt = performance.now();
   }
 }

@@ -8,7 +8,7 @@ import type { Packed } from "../records/pack.js";
 import { ignore, unlessAborted } from "../timing.js";
 import type { SeriesOptions } from "./api.js";
 import { topicOf } from "./arguments.js";
-import { Breath } from "./pacing.js";
+import { Breath, nextTask } from "./pacing.js";
 import { concat, isSame, packCopy, packOne } from "./stored.js";
 
 /** The series is not asked for more while this much is waiting to be written. */
@@ -86,6 +86,8 @@ class SeriesWriter<V> {
   #startWriting(): Promise<void> {
     const writeAll = async () => {
       while (this.#waiting.length > 0) {
+        // Lets the series first give all that it has at hand.
+        await nextTask();
         this.#waitingBytes = 0;
         await this.#store(this.#waiting.splice(0));
       }

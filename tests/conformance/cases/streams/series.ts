@@ -1,5 +1,5 @@
 import { publishSeries } from "fencelog/streams";
-import { equal, eventually, refused } from "../../assert.ts";
+import { equal, eventually, refused, sleep } from "../../assert.ts";
 import { numbered, range, values } from "../../records.ts";
 import type { Cases } from "../../scene.ts";
 import { never, reasonOf } from "./jobs.ts";
@@ -22,7 +22,14 @@ export const series: Cases = {
 
   async "three runs at once store each record once"(scene) {
     const tabs = [await scene.tab<number>(), await scene.tab<number>(), await scene.tab<number>()];
-    const runs = await Promise.all(tabs.map(({ topic }) => publishSeries(topic, numbered(0, 2000))));
+    // Each pauses at its own places, so that their batches overlap.
+    async function* halting(every: number) {
+      for (const value of range(0, 2000)) {
+        if (value % every === 0) await sleep(1);
+        yield { value };
+      }
+    }
+    const runs = await Promise.all(tabs.map(({ topic }, index) => publishSeries(topic, halting(300 + 70 * index))));
     equal(await values(tabs[0].topic), range(0, 2000));
     equal(
       runs.reduce((sum, { appended }) => sum + appended, 0),
