@@ -48,7 +48,8 @@ for (const browser of BROWSERS) {
       for (const round of range(0, kills)) {
         const [replacement] = await tabsOn("counting", 1, partitions);
         await observer.feed(words.slice(round * wave, (round + 1) * wave));
-        await sleep(random.below(100));
+        const backlog = wave / 2 + random.below(wave / 2);
+        while ((await observer.pending()) > backlog) await sleep(10);
         const [victim] = workers.splice(random.below(workers.length), 1, replacement);
         await victim.page.close();
         backlogs.push(await observer.pending());

@@ -26,7 +26,10 @@ export async function feed(words: string[]) {
   await log.publishAll([{ topic: input, records: words.map((key) => ({ key, value: 1 })) }]);
 }
 
-export const pending = async () => (await log.describe()).groups[0]?.offsets.reduce((sum, { lag }) => sum + lag, 0);
+export async function pending() {
+  await using consumer = await log.consumer({ group: "count", topics: [input] });
+  return await consumer.lag();
+}
 
 /** Counts each key, and emits each count. No timeout can stand in for the release of a dead tab's lock. */
 export async function startCounting(worker: number) {
@@ -39,7 +42,7 @@ export async function startCounting(worker: number) {
       const count = (store.get(key as string) ?? 0) + 1;
       store.set(key as string, count);
       // So that a tab usually dies with work done and not committed.
-      if (offset % 8 === 0) await input.offsets(partition);
+      if (offset % 20 === 0) await input.offsets(partition);
       emit(output, { key, value: { count, worker } });
     },
   });
