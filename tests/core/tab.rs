@@ -298,11 +298,16 @@ impl Tab {
         self.host.engine.plan(self.now(), thorough)
     }
 
-    pub fn step(&mut self, round: &mut Round) {
+    pub fn try_step(&mut self, round: &mut Round) -> Result<()> {
         let mut store = self.origin.store.borrow_mut();
-        let writes = self.host.step(&store, round, self.origin.now.get(), self.room).unwrap();
+        let writes = self.host.step(&store, round, self.origin.now.get(), self.room)?;
         store.commit(writes);
         round.advance();
+        Ok(())
+    }
+
+    pub fn step(&mut self, round: &mut Round) {
+        self.try_step(round).unwrap();
     }
 
     /// Returns how many steps were left.

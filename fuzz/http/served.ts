@@ -1,0 +1,13 @@
+import { readFileSync } from "node:fs";
+import type { LogHandle } from "../../pkg/src/client/log.js";
+import { serve } from "../../pkg/src/http.js";
+import { memory, openLog } from "../../pkg/src/slim.js";
+
+const wasm = new WebAssembly.Module(readFileSync("pkg/wasm/engine.wasm"));
+
+/** A new log in memory, its id, and a handler that allows everything but the topic "secret". */
+export async function served() {
+  const log = await openLog(memory(), { wasm, now: () => 1000 });
+  const handler = serve(log, { authorize: (_, access) => !("topic" in access && access.topic === "secret") });
+  return { log, handler, id: (log as LogHandle).link.backend.log };
+}

@@ -1,0 +1,100 @@
+//! Using a log whose stored values may be nonsense. It may refuse anything, but it must not panic or go round in
+//! circles, and it must not acknowledge a write that leaves it unreadable.
+
+use crate::calls::*;
+use crate::member::{GROUP, Member};
+use crate::rig::{Store, unpack};
+use crate::tab::Tab;
+use fencelog::housekeeping::Next;
+use fencelog::ids::{Place, Time};
+use fencelog::read::{Description, FetchQuery, Poll, Query, Survey, Want};
+use fencelog::write::Call;
+use fencelog::{Isolation, Reason};
+
+/// Far more than the few values of a fuzzed log can need.
+const MOST_STEPS: usize = 1000;
+
+pub fn exercise(store: Store) {
+    let mut tab = Tab::on(store, false);
+    let Ok(description) = tab.inventory() else { return };
+    let places = places(&description);
+    places.iter().for_each(|&place| read(&mut tab, place));
+    write(&mut tab, &places, description);
+}
+
+/// The first few partitions, since a short input can claim thousands.
+pub fn places(description: &Description) -> Vec<Place> {
+    let topics = description.topics.iter().map(|(topic, _, bounds)| (*topic, bounds.len().min(2) as u32));
+    topics.flat_map(|(topic, count)| (0..count).map(move |partition| Place { topic, partition })).take(4).collect()
+}
+
+fn read(tab: &mut Tab, place: Place) {
+    for want in [Want::Records, Want::Batches, Want::Count, Want::Timestamp(Time(1001)), Want::Check] {
+        salvage(tab, all(place, want));
+    }
+    salvage(tab, uncommitted(from(place, 2)));
+    let (group, topics) = (String::from(GROUP), vec![place.topic]);
+    let member = Member::new(tab, 1, place).terms.member;
+    for query in [
+        Query::Poll(Poll { group: group.clone(), member, topics: topics.clone(), held: Vec::new() }),
+        Query::Backlog(group.clone(), topics.clone(), Isolation::ReadCommitted, false),
+        Query::Survey(Survey { topics, group: Some(group), seen: Vec::new() }),
+    ] {
+        tab.ask(query).ok();
+    }
+}
+
+/// Reads to the end, going on past damage from where its error says to.
+fn salvage(tab: &mut Tab, mut query: FetchQuery) {
+    for _ in 0..MOST_STEPS {
+        query.from = match tab.fetch(query) {
+            Ok((fetched, _, bytes)) => {
+                if query.want == Want::Records {
+                    let offsets: Vec<_> = unpack(&bytes).into_iter().map(|(offset, _)| offset).collect();
+                    assert!(offsets.is_sorted_by(|one, next| one < next), "offsets rise: {offsets:?}");
+                }
+                if fetched.finished {
+                    return;
+                }
+                Some(fetched.next)
+            }
+            Err(error) if error.reason() == Reason::BadSegment => error.details().next_offset,
+            Err(_) => return,
+        };
+    }
+    panic!("a reader comes to an end: {query:?} gives {:?}", tab.fetch(query));
+}
+
+/// Gives `None` once the log has refused to be written to.
+fn write(tab: &mut Tab, places: &[Place], description: Description) -> Option<()> {
+    let publishes = || places.iter().map(|&place| publish(place, "k=new"));
+    let joins = places.iter().take(1).map(|&place| Call::Join(Member::new(tab, 3, place).terms).into());
+    let orders: Vec<_> = joins.chain(publishes()).chain([open_producer(Some("q1")).into()]).collect();
+    send(tab, orders)?;
+    for elapsed_ms in [0, 100_000] {
+        tab.at(elapsed_ms);
+        send(tab, publishes())?;
+        keep_house(tab)?;
+        places.iter().for_each(|&place| salvage(tab, all(place, Want::Records)));
+    }
+    send(tab, description.topics.into_iter().take(1).map(|(_, name, _)| Call::DeleteTopic(name).into()))?;
+    let damage = tab.beside().describe().damage;
+    assert!(damage.is_none(), "what has been acknowledged can be loaded: {damage:?}");
+    Some(())
+}
+
+fn send(tab: &mut Tab, orders: impl IntoIterator<Item = Order>) -> Option<()> {
+    let sent = tab.request(orders);
+    tab.write(&[sent]).ok().map(drop)
+}
+
+fn keep_house(tab: &mut Tab) -> Option<()> {
+    let Some(mut round) = tab.plan(true) else { return Some(()) };
+    for _ in 0..MOST_STEPS {
+        if round.next() == Next::Done {
+            return Some(());
+        }
+        tab.try_step(&mut round).ok()?;
+    }
+    panic!("a round comes to an end: {round:?}");
+}

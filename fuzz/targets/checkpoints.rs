@@ -1,0 +1,23 @@
+//! Both copies of the checkpoint, under a good checksum. The first byte says whether the later frames stay.
+
+#![no_main]
+
+use fencelog::format::envelope::Kind;
+use fencelog::format::key::CHECKPOINTS;
+use fencelog_fuzz::scene::{STORE, body, sealed};
+use fencelog_fuzz::{exercise::exercise, sow};
+
+libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| {
+    let Some((&choice, body)) = input.split_first() else { return };
+    let mut store = STORE.clone();
+    store.0.extend(CHECKPOINTS.map(|key| (key.into(), sealed(Kind::Checkpoint, body))));
+    if choice % 2 == 0 {
+        let frames = store.keys('j');
+        store.0.retain(|key, _| !frames[1..].contains(key));
+    }
+    exercise(store);
+});
+
+fn seeds() -> [Vec<u8>; 2] {
+    [0, 1].map(|choice| [&[choice], body(Kind::Checkpoint, CHECKPOINTS[0])].concat())
+}
