@@ -12,6 +12,9 @@ export interface Step {
   run(): Promise<void>;
 }
 
+/** A workspace of its own. */
+const FUZZ = "--manifest-path=fuzz/Cargo.toml";
+
 /** The steps that are not folders of `.test.ts` files. */
 export const checks: Step[] = [
   {
@@ -19,6 +22,7 @@ export const checks: Step[] = [
     async run() {
       await provideComponent("rustfmt");
       await run("cargo", ["fmt", "--check"]);
+      await run("cargo", ["fmt", "--check", FUZZ]);
     },
   },
   {
@@ -42,6 +46,9 @@ export const checks: Step[] = [
           "warnings",
         ]);
       }
+      // Without libFuzzer's C++, and beside what has just been checked.
+      const cheaply = ["--no-default-features", "--target-dir=target"];
+      await run("cargo", ["clippy", "--locked", FUZZ, ...cheaply, "--", "-D", "warnings"]);
     },
   },
   { name: "build", run: build },
@@ -50,7 +57,8 @@ export const checks: Step[] = [
     async run() {
       await build();
       installPackages(join(root, "bench/peers"), ["--ignore-scripts"]);
-      for (const project of ["pkg", ".", "bench"]) await runPackaged("typescript", "tsc", ["--project", project]);
+      for (const project of ["pkg", ".", "bench", "fuzz/http"])
+        await runPackaged("typescript", "tsc", ["--project", project]);
     },
   },
   {
