@@ -133,12 +133,6 @@ export class ConsumerHandle<V> implements Consumer<V> {
     return lag;
   }
 
-  /** Restarts the stall clock with no commit, for a job that is still at work. */
-  async renew(): Promise<void> {
-    this.#ledger.checkOpen();
-    await this.#member.stay();
-  }
-
   close(): Promise<void> {
     return this.#closing ?? this.#end(this.#member.leave());
   }
