@@ -89,7 +89,10 @@ impl State {
             Change::TopicDeleted(id) => self.forget_topic(id),
             Change::Mirrored { topic, key, next } => self.topics.get_mut(&topic)?.mirrors.insert(key, next),
 
-            Change::Partition(place, partition) => *self.partition_mut(place)? = *partition,
+            Change::Partition(place, partition) => {
+                *self.partition_mut(place)? = *partition;
+                self.check_order(place)?;
+            }
             Change::Appended { place, records, bytes, transaction } => {
                 if self.partition_mut(place)?.append(records, bytes, transaction, now) {
                     self.transaction_mut(transaction?)?.places.push(place);
@@ -104,9 +107,13 @@ impl State {
             Change::Flushed { place, bytes } => self.partition_mut(place)?.flush(bytes),
             Change::Trimmed(place, start) => {
                 self.partition_mut(place)?.trim(start);
+                self.check_order(place)?;
                 self.update_waiting(place, now);
             }
-            Change::Upkeep(place, upkeep) => self.partition_mut(place)?.upkeep = upkeep,
+            Change::Upkeep(place, upkeep) => {
+                self.partition_mut(place)?.upkeep = upkeep;
+                self.check_order(place)?;
+            }
 
             Change::Producer(pid, Some(producer)) => {
                 self.expect_deadline(producer.next_deadline());
@@ -183,6 +190,10 @@ impl State {
     pub fn has_room_for(&self, partitions: u32) -> bool {
         (1..=PARTITIONS_PER_TOPIC).contains(&partitions)
             && self.partition_count() + partitions as usize <= PARTITIONS_PER_LOG
+    }
+
+    fn check_order(&mut self, place: Place) -> Option<()> {
+        self.partition_mut(place)?.is_in_order().then_some(())
     }
 
     fn transaction_mut(&mut self, pid: Pid) -> Option<&mut Transaction> {

@@ -107,6 +107,15 @@ impl Partition {
         Err(reason.at(place).offset(offset).actual(bound.0))
     }
 
+    /// Scans count on this to make progress, so offsets that were stored are checked for it.
+    pub(super) fn is_in_order(&self) -> bool {
+        let compacted = self.upkeep.compacted;
+        let settled = self.start.max(self.aborted_from).max(compacted);
+        let firsts = self.open.iter().map(|run| run.first);
+        [compacted, self.folded, self.end].is_sorted()
+            && [settled].into_iter().chain(firsts).chain([self.end]).is_sorted()
+    }
+
     pub fn stored_bytes(&self) -> u64 {
         self.upkeep.segment_bytes.saturating_add(self.tail.len() as u64)
     }
