@@ -1,11 +1,12 @@
 // A browser with a profile on disk and one origin, whose tabs are victims.
 
 import { once } from "node:events";
-import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Browser, Page } from "puppeteer-core";
 import { ROUTES } from "../../browser/site.ts";
+import { eventually } from "../../conformance/assert.ts";
 import { type BrowserName, type FileServer, launch, serveFiles } from "../../support/browser.ts";
 import type { Audit } from "../audit.ts";
 import type { Arena } from "../campaign.ts";
@@ -63,8 +64,14 @@ export class BrowserArena implements Arena {
     if (!leader?.pid || leader.exitCode !== null || leader.signalCode !== null) {
       throw new Error(`${this.#name} ended by itself.`);
     }
+    // Once Firefox has gone Puppeteer tidies the profile, which must not race with the next start. With no backups to
+    // put back, all that it does is remove user.js.
+    for (const backup of ["prefs.js.puppeteer", "user.js.puppeteer"]) {
+      rmSync(join(this.#profile, backup), { force: true });
+    }
     process.kill(-leader.pid, "SIGKILL");
     await once(leader, "exit");
+    await eventually("Puppeteer has tidied up", () => !existsSync(join(this.#profile, "user.js")));
     await this.#browser?.disconnect();
     this.#browser = undefined;
   }
