@@ -8,12 +8,13 @@ import { root } from "../scripts/paths.ts";
 import { measureBrowser } from "./browser.ts";
 import { chart } from "./chart.ts";
 import { type Results, rateTable, rawTable, targetTable } from "./report.ts";
+import { measureNode, measureWorkerd } from "./servers.ts";
 import { IN_BROWSERS, ON_SERVERS } from "./targets.ts";
 
 const { values: options } = parseArgs({
   options: {
     rounds: { type: "string", default: "7" },
-    in: { type: "string", default: "chromium,firefox" },
+    in: { type: "string", default: "chromium,firefox,node,workerd" },
     only: { type: "string", default: "" },
     write: { type: "boolean", default: false },
   },
@@ -29,6 +30,11 @@ for (const name of ["Chromium", "Firefox"].filter(wanted)) {
   versions.push(`${name} ${version.match(/\d+/)}`);
   browsers[name] = samples;
 }
+if (wanted("node")) {
+  versions.push(`Node ${process.version.match(/\d+/)}`);
+  servers.Node = await measureNode(rounds);
+}
+if (wanted("workerd")) servers["Durable Object"] = await measureWorkerd(rounds);
 
 const figures = [
   targetTable(IN_BROWSERS, browsers),

@@ -47,7 +47,7 @@ export const checks: Step[] = [
         ]);
       }
       // Without libFuzzer's C++, and beside what has just been checked.
-      const cheaply = ["--no-default-features", "--target-dir=target"];
+      const cheaply = ["--no-default-features", `--target-dir=${process.env.CARGO_TARGET_DIR ?? "target"}`];
       await run("cargo", ["clippy", "--locked", FUZZ, ...cheaply, "--", "-D", "warnings"]);
     },
   },

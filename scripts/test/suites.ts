@@ -1,11 +1,8 @@
 import { readdirSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { main as build } from "../build.ts";
-import { run } from "../command.ts";
 import { root } from "../paths.ts";
-import { provideChromium, provideFirefox } from "../setup/browsers.ts";
-import { provideNode } from "../setup/node.ts";
 import type { Step } from "./checks.ts";
+import { runInNode } from "./node.ts";
 
 /** One step for each folder of tests/ that holds `.test.ts` files. */
 export function suites(): Step[] {
@@ -27,9 +24,6 @@ function testFiles(path: string): string[] {
   return readdirSync(path).flatMap((name) => (name === "node_modules" ? [] : testFiles(join(path, name))));
 }
 
-async function runFiles(files: string[]): Promise<void> {
-  await build();
-  const node = await provideNode(24);
-  const env = { FENCELOG_CHROMIUM: await provideChromium(), FENCELOG_FIREFOX: await provideFirefox() };
-  await run(node, ["--test", "--test-reporter=spec", "--test-timeout=600000", ...files], { env });
+function runFiles(files: string[]): Promise<void> {
+  return runInNode(["--test", "--test-reporter=spec", "--test-timeout=600000", ...files]);
 }

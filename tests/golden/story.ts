@@ -96,7 +96,8 @@ class Mortal {
     const connect: Adapter["connect"] = (listener) => {
       const store = adapter.connect(listener);
       return {
-        transact: (...work) => (this.isDead ? Promise.reject(new LogError("CLOSED", "Dead.")) : store.transact(...work)),
+        transact: (...work) =>
+          this.isDead ? Promise.reject(new LogError("CLOSED", "Dead.")) : store.transact(...work),
         announce: (news) => store.announce(news),
         close: () => store.close(),
         lossy: store.lossy,

@@ -3,7 +3,7 @@ import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { root, scratch } from "../../scripts/paths.ts";
+import { cache, root } from "../../scripts/paths.ts";
 import { assertRoundTrips, Project, temporary } from "./project.ts";
 
 /** A repository with one commit: the checkout as it is now, committed or not. */
@@ -22,7 +22,7 @@ async function snapshot(): Promise<string> {
 
 test("installing from a git URL builds the package", async () => {
   // Compiled dependencies are kept between runs. The crate is not: cargo sees that a new clone's files are newer.
-  const env = { CARGO_TARGET_DIR: join(scratch, "git-install") };
+  const env = { CARGO_TARGET_DIR: join(cache, "target-git-install") };
   const project = await Project.create("runtime", `git+${pathToFileURL(await snapshot())}`, env);
   assertRoundTrips(await project.run("node", ["main.js"]), ["main", "slim", "mixed"]);
 });

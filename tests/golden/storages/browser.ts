@@ -12,7 +12,12 @@ export function databaseIn(name: BrowserName): Medium {
     await using browser = await launch(name);
     const page = await browser.newPage();
     await page.goto(server.url);
-    return await page.evaluate(async (script, task, golden) => (await import(script))[task](golden), SCRIPT, task, golden);
+    return await page.evaluate(
+      async (script, task, golden) => (await import(script))[task](golden),
+      SCRIPT,
+      task,
+      golden,
+    );
   };
   return { file: "indexeddb.json.gz", write: () => call("write"), replay: (golden) => call("replay", `${golden}`) };
 }

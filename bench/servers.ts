@@ -1,0 +1,74 @@
+// The trials in Node, and in a Durable Object on workerd.
+
+import { mkdtempDisposable } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { DatabaseSync, type StatementSync } from "node:sqlite";
+import { openLog } from "fencelog";
+import { sqlite } from "fencelog/node";
+import { Workerd } from "../tests/support/workerd.ts";
+import { type Contender, CREATE, INSERT, SELECT, throughLog, throughSql } from "./server/phases.ts";
+import * as sizes from "./sizes.ts";
+import { interleave, type Samples, type Trial } from "./trial.ts";
+import { timed } from "./values.ts";
+
+/** `make` gives a contender on new, empty storage. */
+function trialOf(name: string, make: (fresh: string) => Contender): Trial {
+  return async () => {
+    const large = make(crypto.randomUUID());
+    await large.open();
+    const batches = await timed(sizes.BATCHED, () => large.batches(sizes.BATCHED));
+    await large.close();
+    await large.open();
+    const replay = await timed(sizes.BATCHED, () => large.replay(sizes.BATCHED));
+    await large.close();
+
+    const small = make(crypto.randomUUID());
+    await small.open();
+    const single = await timed(sizes.SINGLES, () => small.singles(sizes.SINGLES));
+    await small.replay(sizes.SINGLES);
+    await small.close();
+    return { [`${name}.batches`]: batches, [`${name}.replay`]: replay, [`${name}.single`]: single };
+  };
+}
+
+export async function measureNode(rounds: number): Promise<Samples> {
+  await using folder = await mkdtempDisposable(join(tmpdir(), "fencelog-bench-"));
+  const fencelog = trialOf("fencelog", (fresh) => throughLog(() => openLog(sqlite(join(folder.path, fresh)))));
+  const plain = trialOf("plain", (fresh) => plainFile(join(folder.path, fresh)));
+  return await interleave("node", { fencelog, plain }, rounds);
+}
+
+function plainFile(path: string): Contender {
+  let database: DatabaseSync;
+  let insert: StatementSync;
+  return throughSql({
+    open() {
+      database = new DatabaseSync(path);
+      database.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; ${CREATE}`);
+      insert = database.prepare(INSERT);
+    },
+    insert: (json) => insert.run(json),
+    transact(work) {
+      database.exec("BEGIN IMMEDIATE");
+      work();
+      database.exec("COMMIT");
+    },
+    select: () => database.prepare(SELECT).all(),
+    close: () => database.close(),
+  });
+}
+
+export async function measureWorkerd(rounds: number): Promise<Samples> {
+  await using workerd = await Workerd.start(join(import.meta.dirname, "server/worker.ts"), ["Bench"]);
+  const inObject = (name: string) =>
+    trialOf(name, (fresh) => {
+      const phase = (phase: keyof Contender) => async (count?: number) => {
+        const { ok } = await fetch(`${workerd.url}/${name}/${fresh}/${phase}/${count}`);
+        if (!ok) throw new Error(workerd.output);
+      };
+      const [open, close] = [phase("open"), phase("close")];
+      return { open, close, batches: phase("batches"), singles: phase("singles"), replay: phase("replay") };
+    });
+  return await interleave("workerd", { fencelog: inObject("fencelog"), plain: inObject("plain") }, rounds);
+}
