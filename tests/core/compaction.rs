@@ -1,6 +1,7 @@
 //! Keeping only the newest record of each key.
 
 use crate::calls::*;
+use crate::damage::salvage;
 use crate::notation::entry_of;
 use crate::reading::batch_headers;
 use crate::rig::{Record, pack};
@@ -185,20 +186,22 @@ fn segment_with_nothing_to_remove_is_not_written_again() {
 
 #[test]
 fn more_keys_than_the_index_holds_take_several_passes() {
-    let (mut tab, place) = log();
     // A key costs its length and 48 bytes, so 64 of these fill the index of 4 MiB exactly.
     let record = |key: u8| Record { key: Some(vec![key; (64 << 10) - 48]), value: Some(vec![]), ..Record::default() };
-    tab.ok(nothing().and_packed(place, &pack(&(0..64).chain([0]).map(record).collect::<Vec<_>>())));
-    let first = |tab: &mut Tab| tab.records(FetchQuery { until: Some(Offset(2)), ..from(place, 0) }).unwrap()[0].0;
-    let mut round = tab.plan(true).unwrap();
-    tab.step(&mut round);
-    while round.next() == Next::Scan {
+    for (keys, first_after_one_pass) in [(63, 1), (64, 0)] {
+        let (mut tab, place) = log();
+        tab.ok(nothing().and_packed(place, &pack(&(0..keys).chain([0]).map(record).collect::<Vec<_>>())));
+        let first = |tab: &mut Tab| tab.records(FetchQuery { until: Some(Offset(2)), ..from(place, 0) }).unwrap()[0].0;
+        let mut round = tab.plan(true).unwrap();
         tab.step(&mut round);
+        while round.next() == Next::Scan {
+            tab.step(&mut round);
+        }
+        tab.step(&mut round);
+        assert_eq!(first(&mut tab), first_after_one_pass);
+        tab.finish(round);
+        assert_eq!((first(&mut tab), tab.maintain()), (1, 0));
     }
-    tab.step(&mut round);
-    assert_eq!(first(&mut tab), 0);
-    tab.finish(round);
-    assert_eq!((first(&mut tab), tab.maintain()), (1, 0));
 }
 
 #[test]
@@ -239,4 +242,39 @@ fn round_ends_quietly_when_its_topic_is_deleted() {
         tab.beside().ok(Call::DeleteTopic("t".into()));
         assert_eq!((tab.finish(round), tab.segments()), (2, vec![]));
     }
+}
+
+#[test]
+fn small_segments_are_merged_even_with_nothing_to_remove() {
+    let (mut tab, place) = log();
+    ["k=1", "j=1"].into_iter().for_each(|words| tab.segment(place, words));
+    tab.maintain();
+    assert_eq!((tab.segments(), tab.read(place)), (vec![(0, 2)], "0:k=1 1:j=1".into()));
+}
+
+#[test]
+fn pass_that_is_dropped_halfway_is_taken_up_again_unasked() {
+    let (mut tab, place) = log();
+    tab.append(place, "j=#600000 k=#600000 k=#600000");
+    let mut round = tab.plan(false).unwrap();
+    tab.step(&mut round);
+    while round.next() == Next::Scan {
+        tab.step(&mut round);
+    }
+    tab.step(&mut round);
+    assert_eq!(tab.read(place), "0:j=#600000 1:k=#600000 2:k=#600000");
+    tab.beside().tidy();
+    assert_eq!(tab.read(place), "0:j=#600000 2:k=#600000");
+}
+
+#[test]
+fn segment_that_goes_bad_during_a_pass_is_not_merged_away() {
+    let (mut tab, place) = log();
+    ["k=1", "a", "k=2"].into_iter().for_each(|words| tab.segment(place, words));
+    let mut round = tab.plan(true).unwrap();
+    (0..2).for_each(|_| tab.step(&mut round));
+    let key = tab.store().keys('s').remove(1);
+    tab.store().0.insert(key, Vec::new());
+    tab.finish(round);
+    assert_eq!(salvage(&mut tab, from(place, 0)), "0:k=1 [1..2] 2:k=2");
 }

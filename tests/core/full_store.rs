@@ -8,7 +8,7 @@ use crate::rig::Writes;
 use crate::tab::Tab;
 use fencelog::Reason;
 use fencelog::ids::Place;
-use fencelog::write::{Call, Room};
+use fencelog::write::{Call, Room, TopicSpec};
 
 fn has_reserve(tab: &Tab) -> bool {
     tab.store().0.contains_key("r")
@@ -127,4 +127,14 @@ fn log_that_has_shrunk_owes_no_reserve() {
     assert!(!has_reserve(&tab));
     tab.append(place, "#40000");
     assert!(has_reserve(&tab));
+}
+
+#[test]
+fn compaction_writes_no_segment_to_a_full_store() {
+    let mut tab = Tab::new();
+    let [place] = tab.topic_like(TopicSpec { compact: Some(true), ..spec("t") });
+    tab.append(place, "k=1 k=2");
+    tab.room = Room::Full;
+    tab.maintain();
+    assert_eq!((tab.segments(), tab.read(place)), (vec![], "0:k=1 1:k=2".into()));
 }

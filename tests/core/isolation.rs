@@ -147,3 +147,22 @@ fn page_outlives_the_data_that_it_covers_and_no_longer() {
     tab.tidy();
     assert_eq!((tab.segments(), pages(&tab)), (vec![], vec![]));
 }
+
+#[test]
+fn aborted_transactions_leave_the_checkpoint_even_if_the_journal_has_none_of_their_partition() {
+    let (mut tab, place) = Tab::with_topic();
+    tab.abort_many(place, 32);
+    tab.segment(place, "#40000");
+    assert_eq!(pages(&tab), [(0, 65, 32)]);
+}
+
+#[test]
+fn page_is_not_written_over_while_stable_stands_still() {
+    let (mut tab, place) = Tab::with_topic();
+    tab.append(place, "a");
+    let doomed: Vec<_> = (0..32).map(|index| tab.leave_open(&format!("{index}"), place, "x")).collect();
+    tab.leave_open("p", place, "b");
+    tab.send(doomed.into_iter().map(|transaction| Call::Abort(transaction).into()));
+    (0..2).for_each(|_| tab.fold());
+    assert_eq!((pages(&tab), tab.read(place)), (vec![(0, 33, 32)], "0:a".into()));
+}

@@ -195,3 +195,11 @@ fn stored_bytes_are_the_journal_the_checkpoints_and_the_entries_of_segments() {
     let expected = journal_bytes + tab.store().bytes('c') + 1000;
     assert_eq!(tab.describe().stored_bytes, expected as u64);
 }
+
+#[test]
+fn partitions_that_were_never_written_to_take_no_room_in_the_checkpoint() {
+    let mut tab = Tab::new();
+    tab.topic::<1024>("t");
+    tab.fold();
+    assert!(tab.store().bytes('c') < 200);
+}

@@ -68,6 +68,19 @@ fn change_that_does_not_fit_the_state_is_damage() {
 }
 
 #[test]
+fn commit_that_no_handle_could_replay_is_refused() {
+    const BEGUN: u8 = 17;
+    let (mut tab, place) = Tab::with_topic();
+    tab.producer("p");
+    // A transaction that claims to have records in a partition that knows nothing of it.
+    append_frame(&mut tab, &[BEGUN, 0, 0, 0xff, 0x7f, 0, 0, 1, 0, 0, 0]);
+    let fencing = tab.request([publish(place, "a"), open_producer(Some("p")).into()]);
+    assert_eq!(reason(tab.write(&[fencing])), Some(Reason::BadJournal));
+    tab.append(place, "b");
+    assert_eq!(tab.beside().read(place), "0:b");
+}
+
+#[test]
 fn checkpoint_that_cannot_be_decoded_is_no_checkpoint() {
     let (store, _) = sample();
     for change in [(|value| value.truncate(8)) as fn(&mut Vec<u8>), |value| value.push(0x7f)] {

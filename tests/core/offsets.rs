@@ -223,3 +223,13 @@ fn survey_gives_each_extent_and_is_idle_until_one_moves() {
     let repeated = Survey { topics: vec![input.topic; 2], ..survey };
     assert_eq!(reason(tab.ask(Query::Survey(repeated))), Some(Reason::Malformed));
 }
+
+#[test]
+fn backlog_covers_several_topics_in_order() {
+    let mut tab = Tab::new();
+    let places = ["a", "b"].map(|name| tab.topic::<1>(name)[0]);
+    tab.send(places.map(|place| publish(place, "a")));
+    let query = Query::Backlog(GROUP.into(), places.map(|place| place.topic).into(), Isolation::ReadCommitted, false);
+    let Answer::Backlog(backlog) = tab.ask(query).unwrap().0 else { panic!("no backlog") };
+    assert_eq!(backlog, places.map(|place| (place, Offset(0))));
+}

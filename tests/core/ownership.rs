@@ -249,3 +249,12 @@ fn heir_that_never_claims_stalls_like_an_owner() {
         assert_eq!(last.owns().len(), owned);
     }
 }
+
+#[test]
+fn newcomer_that_brings_its_own_share_takes_nothing_from_the_others() {
+    let mut tab = Tab::new();
+    let ([shared, _], [own, _]) = (tab.topic("shared"), tab.topic("own"));
+    let mut members = [Member::joined(&tab, 1, shared), Member::new(&tab, 2, shared)];
+    members[1].terms.topics.push(own.topic);
+    assert_eq!(settle(&mut members), [[0, 1], [0, 1]]);
+}

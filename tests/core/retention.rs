@@ -258,3 +258,32 @@ fn cut_is_called_off_if_its_grounds_have_gone_since_the_weighing() {
         assert_eq!((tab.finish(round), tab.read(place)), (1, "0:a".into()));
     }
 }
+
+#[test]
+fn old_record_that_a_group_has_held_back_expires_once_the_group_moves_on() {
+    let (mut tab, place) = log(keeping(Some(10), None, &[GROUP]));
+    tab.append(place, "a b");
+    tab.at(10);
+    for offset in [1, 2] {
+        tab.ok(set_offset(GROUP, place, offset));
+        tab.maintain();
+        assert_eq!(start(&mut tab, place), offset);
+    }
+}
+
+#[test]
+fn expired_segments_are_judged_by_their_keys_in_one_step() {
+    let (mut tab, place) = log(keeping(Some(10), None, &[]));
+    (0..3).for_each(|_| tab.segment(place, "a"));
+    tab.at(10);
+    assert_eq!((tab.tidy(), tab.segments()), (2, vec![]));
+}
+
+#[test]
+fn keys_that_name_no_segment_cannot_keep_a_round_going() {
+    let (mut tab, place) = Tab::with_topic();
+    tab.segment(place, "a");
+    tab.ok(trim(place, 1));
+    tab.store().0.extend((0..512).map(|index| (format!("s.0.0.1.{index}"), Vec::new())));
+    assert_eq!(tab.tidy(), 1);
+}

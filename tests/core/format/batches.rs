@@ -119,7 +119,7 @@ fn malformed_records_are_refused() {
 
 #[test]
 fn header_that_does_not_match_its_records_is_refused() {
-    let good = encode(0, Author::default(), &records("a b"));
+    let good = encode(5, Author::default(), &records("a b"));
     for (fault, at, text) in [
         ("an unsafe base offset", 0, "0020000000000000"),
         ("a length shorter than a header", 8, "00000030"),
