@@ -80,6 +80,37 @@ fn commit_that_no_handle_could_replay_is_refused() {
     assert_eq!(tab.beside().read(place), "0:b");
 }
 
+/// Housekeeping could otherwise try for ever to reach an offset that is not there.
+#[test]
+fn offsets_of_a_partition_that_are_out_of_order_are_damage() {
+    let upkeep = |compacted| [0, 0, 0, 0, 0, 0, 0, compacted, 0, 0, 0];
+    let partition = |[start, compacted, paged, folded, end]: [u8; 5], open: [u8; 2]| {
+        let runs = open.map(|first| [first, first, end, 0]).concat();
+        [&[7, 0, 0, start, end, folded, 0, 0, 0, 2][..], &runs, &[paged, 0], &upkeep(compacted)].concat()
+    };
+    let (trimmed, compacted) = (|start| vec![12, 0, 0, start], |to| [&[13, 0, 0][..], &upkeep(to)].concat());
+    for (change, is_sound) in [
+        (partition([2, 2, 2, 2, 4], [2, 3]), true),
+        (partition([3, 2, 2, 2, 4], [2, 3]), false),
+        (partition([2, 3, 2, 4, 4], [2, 3]), false),
+        (partition([2, 2, 3, 2, 4], [2, 3]), false),
+        (partition([2, 2, 2, 1, 4], [2, 3]), false),
+        (partition([2, 2, 2, 5, 4], [2, 3]), false),
+        (partition([2, 2, 2, 2, 4], [3, 2]), false),
+        (partition([2, 2, 2, 2, 4], [2, 5]), false),
+        (trimmed(2), true),
+        (trimmed(3), false),
+        (compacted(1), true),
+        (compacted(2), false),
+    ] {
+        let (mut tab, place) = Tab::with_topic();
+        tab.segment(place, "a");
+        tab.append(place, "b");
+        append_frame(&mut tab, &change);
+        assert_eq!(reason(tab.write(&[])), (!is_sound).then_some(Reason::BadJournal), "{change:?}");
+    }
+}
+
 #[test]
 fn checkpoint_that_cannot_be_decoded_is_no_checkpoint() {
     let (store, _) = sample();

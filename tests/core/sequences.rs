@@ -129,9 +129,9 @@ fn deduplication_holds_past_sequence_2_to_the_31() {
 fn sequence_stops_at_the_largest_safe_integer() {
     let (mut tab, place) = Tab::with_topic();
     let producer = tab.producer("p");
-    forge_mark(&mut tab, producer, place, MAX_SAFE_INTEGER - 1);
-    assert_eq!(tab.refused(publish_from(producer, place, MAX_SAFE_INTEGER - 1, "a b")), Reason::Malformed);
-    assert_eq!(tab.ok(publish_from(producer, place, MAX_SAFE_INTEGER - 1, "a")), sequenced(1, MAX_SAFE_INTEGER));
+    forge_mark(&mut tab, producer, place, MAX_SAFE_INTEGER - 2);
+    assert_eq!(tab.refused(publish_from(producer, place, MAX_SAFE_INTEGER - 2, "a b c")), Reason::Malformed);
+    assert_eq!(tab.ok(publish_from(producer, place, MAX_SAFE_INTEGER - 2, "a b")), sequenced(2, MAX_SAFE_INTEGER));
 }
 
 #[test]
