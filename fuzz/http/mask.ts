@@ -3,7 +3,7 @@
 
 const KEEP = ".";
 const NUMBERS = [0, 1, 2, 3, -1, 0.5, 1024, 1025, 2 ** 31, 2 ** 32 - 1, 2 ** 32, 2 ** 53 - 1, 2 ** 53, 1e308];
-const TEXTS = ["", "0", "t", "secret", "close", "session", "__proto__", "toString", "\0", "\ud800", "é".repeat(125)];
+const TEXTS = ["", "0", "t", "locked", "close", "session", "__proto__", "toString", "\0", "\ud800", "é".repeat(125)];
 const EMPTIES = [undefined, null, true, false, [], [null], [[]], {}];
 const OBJECTS: object[] = [{ length: 1 }, { toString: 1 }, { timestamp: 1 }];
 

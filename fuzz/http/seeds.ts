@@ -47,9 +47,17 @@ const SCENES: ((log: Log) => Promise<unknown>)[] = [
   async (log) => {
     const topic = await log.topic("t");
     await log.topic("t", { compact: { tombstoneMs: 5 } });
-    await Promise.all([log.setOffset("g", topic, 0), log.deleteTopic("secret").catch(() => {})]);
+    await log.setOffset("g", topic, 0);
     await Promise.all([log.describe(), log.verify(), topic.offsets()]);
     await Promise.all([log.deleteGroup("g"), log.deleteTopic("t")]);
+  },
+  async (log) => {
+    const [topic, producer] = [await log.topic("locked"), await log.producer({ id: "p" })];
+    await Promise.allSettled([
+      topic.publish(record, { expectedOffset: 0 }),
+      producer.publishFrom(topic, [record], { sequence: 0 }),
+      log.deleteTopic("locked"),
+    ]);
   },
 ];
 
@@ -66,6 +74,7 @@ const PLAIN: Exchange[][] = [
   [
     ["post", "records?topic=%C3%A9&encoding=base64", '{"records":[{"value":"/w=="}]}'],
     ["get", "records?topic=%C3%A9&encoding=text&from=start", ""],
+    ["get", "records?topic=%C3%A9&encoding=base64", ""],
   ],
   [["raw", message(Buffer.from('{"op":"hello"}'), new Uint8Array()).toString("latin1"), "42"]],
 ];
