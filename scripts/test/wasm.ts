@@ -42,6 +42,10 @@ export async function testInBrowsers(): Promise<void> {
   );
   const flags = ["--mode=no-install", "--headless", "--chrome", "--firefox", ...drivers];
   await run("wasm-pack", ["test", ...flags, ".", "--locked", "--test", "wasm"], {
-    env: { WASM_BINDGEN_TEST_WEBDRIVER_JSON: capabilities, WASM_BINDGEN_TEST_TIMEOUT: "120" },
+    env: {
+      WASM_BINDGEN_TEST_WEBDRIVER_JSON: capabilities,
+      WASM_BINDGEN_TEST_TIMEOUT: "120",
+      CARGO_PROFILE_DEV_OPT_LEVEL: "0",
+    },
   });
 }

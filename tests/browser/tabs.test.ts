@@ -5,6 +5,7 @@ import { afterEach, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { range } from "../conformance/records.ts";
 import { seeded } from "../support/random.ts";
+import { THOROUGH } from "../support/thorough.ts";
 import type * as Script from "./scripts/tabs.ts";
 import { BROWSERS, Site, type Tab } from "./site.ts";
 
@@ -98,6 +99,8 @@ for (const browser of BROWSERS) {
       for (const value of range(0, 6)) await tabs[value % 2].publish(value);
       assert.deepEqual(await within(UNBLOCKED_MS, seen), [range(0, 6), range(0, 6)]);
     });
+
+    if (browser !== "chromium" && !THOROUGH) return;
 
     test("three tabs forward every input once, in order, while tabs are closed at random", async (t) => {
       const [partitions, rounds, wave] = [6, 10, 40];

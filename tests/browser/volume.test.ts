@@ -5,6 +5,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
+import { THOROUGH } from "../support/thorough.ts";
 import type * as Script from "./scripts/volume.ts";
 import { BROWSERS, Site } from "./site.ts";
 
@@ -14,7 +15,7 @@ const HEAP_LIMIT = 32 * 2 ** 20;
 
 const mb = (bytes: number) => `${(bytes / MB).toFixed(1)} MB`;
 
-for (const browser of BROWSERS) {
+for (const browser of THOROUGH ? BROWSERS : BROWSERS.slice(0, 1)) {
   describe(`a large log in ${browser}`, () => {
     const profile = mkdtempSync(join(tmpdir(), "fencelog-profile-"));
     const site = new Site<typeof Script>(browser, "volume.ts", { profile });
@@ -37,9 +38,11 @@ for (const browser of BROWSERS) {
 describe("retention in chromium", () => {
   const site = new Site<typeof Script>("chromium", "volume.ts");
 
-  test("1 GB through 10 MB of retention leaves under 30 MB", async (t) => {
+  const written = THOROUGH ? MILLION : MILLION / 10;
+
+  test(`${written / 1000} MB through 10 MB of retention leaves under 30 MB`, async (t) => {
     const tab = await site.tab();
-    const { ms, storedBytes, heapBytes } = await tab.write("retained", MILLION, 1000, {
+    const { ms, storedBytes, heapBytes } = await tab.write("retained", written, 1000, {
       retention: { bytes: 10 * MB },
     });
     const { held, usage } = await tab.space("retained");
@@ -48,7 +51,7 @@ describe("retention in chromium", () => {
     assert.ok(Math.max(storedBytes, held) < 30 * MB);
 
     const { first, last, count } = await tab.check("retained", 1000);
-    assert.deepEqual([last, count], [MILLION - 1, MILLION - first]);
+    assert.deepEqual([last, count], [written - 1, written - first]);
     assert.ok(count >= 9800, `only ${count} records are kept`);
   });
 });

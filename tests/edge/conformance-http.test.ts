@@ -46,4 +46,7 @@ function overHttp(): Place {
   };
 }
 
-describe("over HTTP", () => conform(runner(overHttp), LOCAL_ONLY));
+/** These are about the store behind the server, and run on that store by itself. */
+const STORE_ONLY = ["compaction", "damage", "footprint"];
+
+describe("over HTTP", () => conform(runner(overHttp), LOCAL_ONLY, (chapter) => !STORE_ONLY.includes(chapter)));

@@ -4,6 +4,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { deleteLog, indexedDb, memory, openLog } from "fencelog";
 import { refused } from "../conformance/assert.ts";
+import { holdsOpeningIsFree } from "../conformance/cases/footprint.ts";
+import { Scene } from "../conformance/scene.ts";
+import { onStorage } from "../conformance/target.ts";
 
 test("a name means IndexedDB, and never falls back to memory", async () => {
   await Promise.all([openLog("name"), openLog(indexedDb("name"))].map((call) => refused(call, "STORAGE_UNAVAILABLE")));
@@ -41,4 +44,8 @@ test("a clock that gives no time is refused, and fractions of a millisecond are 
   const topic = await log.topic("events");
   await topic.publish({ value: 0 });
   assert.equal((await topic.read().toArray())[0]?.timestamp, 1234);
+});
+
+test("opening and closing a thousand times changes nothing", async () => {
+  await holdsOpeningIsFree(new Scene(await onStorage(memory)()), 1000);
 });

@@ -10,6 +10,7 @@ import { never } from "../conformance/cases/streams/jobs.ts";
 import { range, values } from "../conformance/records.ts";
 import { listen } from "../support/listen.ts";
 import { seeded } from "../support/random.ts";
+import { THOROUGH } from "../support/thorough.ts";
 import { Workerd } from "../support/workerd.ts";
 import type * as Script from "./scripts/tabs.ts";
 
@@ -27,7 +28,7 @@ async function api(t: TestContext, answers: (posts: Post[]) => boolean = () => t
   return { posts, url: server.url };
 }
 
-for (const browser of BROWSERS) {
+for (const browser of THOROUGH ? BROWSERS : BROWSERS.slice(0, 1)) {
   describe(`streams in ${browser}`, () => {
     const site = new Site<typeof Script>(browser, "../../streams/scripts/tabs.ts");
     afterEach(() => site.closeTabs());

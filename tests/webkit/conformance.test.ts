@@ -5,19 +5,9 @@ import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { build } from "esbuild";
 import { ROUTES } from "../browser/site.ts";
-import { type Runner, suite } from "../conformance/suite.ts";
-import { conform } from "../support/conform.ts";
+import { ANOTHER_BROWSER, conform } from "../support/conform.ts";
 import { type FileServer, serveFiles } from "../support/server.ts";
 import { WebKit } from "./webkit.ts";
-
-/** What `npm test` runs: values large enough for Blobs, several handles, transactions, and `await using`. */
-const SLICE = [
-  ...["encoding", "conditional publish", "publishAll", "transactions"].flatMap((chapter) =>
-    Object.keys(suite[chapter]).map((name) => [chapter, name]),
-  ),
-  ["publishing", "what was written is there after every handle has closed"],
-  ["ownership", "members that stall, leave and abort at random still process each input once, in order"],
-];
 
 describe("IndexedDB in WebKit", () => {
   const webkit = new WebKit();
@@ -28,15 +18,7 @@ describe("IndexedDB in WebKit", () => {
   });
   after(() => Promise.all([webkit.close(), server.close()]));
 
-  const run: Runner = (chapter, name) => webkit.call("/suite.js", "run", chapter, name);
-  // scripts/webkit.ts sets this.
-  if (process.env.FENCELOG_WEBKIT === "all") {
-    conform(run);
-  } else {
-    for (const [chapter, name] of SLICE) {
-      test(name, async () => assert.deepEqual(await run(chapter, name), { status: "passed" }));
-    }
-  }
+  conform((chapter, name) => webkit.call("/suite.js", "run", chapter, name), {}, ANOTHER_BROWSER);
 
   test("no error or rejection goes unhandled", async (t) => {
     t.diagnostic(`WebKitGTK ${webkit.version}`);

@@ -2,8 +2,19 @@
 
 import { below, equal, ok, sleep } from "../assert.ts";
 import { KiB, MiB, numbered, padded, range, take, values } from "../records.ts";
-import type { Cases } from "../scene.ts";
+import type { Cases, Scene } from "../scene.ts";
 import { CHECKPOINT, FRAME } from "../stored.ts";
+
+export async function holdsOpeningIsFree(scene: Scene, times: number): Promise<void> {
+  await (await scene.tab()).topic.publish({ value: 0 });
+  await scene.closeAll();
+  const before = await scene.stored.entries();
+  for (const _ of range(0, times)) {
+    await scene.tab();
+    await scene.closeAll();
+  }
+  equal(await scene.stored.entries(), before, "the store");
+}
 
 export const footprint: Cases = {
   async "opening, reading and closing write nothing"(scene) {
@@ -40,28 +51,19 @@ export const footprint: Cases = {
     equal(faults.transactions, 0);
   },
 
-  async "opening and closing a thousand times changes nothing"(scene) {
-    await (await scene.tab()).topic.publish({ value: 0 });
-    await scene.closeAll();
-    const before = await scene.stored.entries();
-    for (const _ of range(0, 1000)) {
-      await scene.tab();
-      await scene.closeAll();
-    }
-    equal(await scene.stored.entries(), before, "the store");
-  },
+  "opening and closing again and again changes nothing": (scene) => holdsOpeningIsFree(scene, 30),
 
   async "housekeeping happens even if every handle writes one record and closes"(scene) {
-    for (const value of range(0, 600)) {
-      await (await scene.tab({ retention: { bytes: 100 * KiB } })).topic.publish(padded(value, 10 * KiB));
+    for (const value of range(0, 100)) {
+      await (await scene.tab({ retention: { bytes: 100 * KiB } })).topic.publish(padded(value, 25 * KiB));
       await scene.closeAll();
     }
     const { log, topic } = await scene.tab();
     const { storedBytes, producers } = await log.describe();
-    below(storedBytes, 2 * MiB, "storedBytes");
+    below(storedBytes, MiB, "storedBytes");
     below(producers.length, 2, "the count of producers");
     const { start, end } = await topic.offsets();
-    equal([await values(topic), end], [range(start, 600), 600]);
+    equal([await values(topic), end], [range(start, 100), 100]);
   },
 
   async "what opening reads does not grow with history"(scene) {
