@@ -58,3 +58,8 @@ export async function committed(log: Log, group: string, topic = "events", parti
   const { offsets } = (await log.describe()).groups.find(({ name }) => name === group) ?? {};
   return offsets?.find((entry) => entry.topic === topic && entry.partition === partition)?.offset;
 }
+
+/** Disposes as an app would. WebKit has no `Symbol.asyncDispose` to call directly. */
+export async function dispose(handle: AsyncDisposable): Promise<void> {
+  await using _ = handle;
+}

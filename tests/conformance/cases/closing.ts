@@ -1,7 +1,7 @@
 // What closing a handle, a producer or a consumer ends, and what it lets finish.
 
 import { equal, ok, outcomes, refused, waiting } from "../assert.ts";
-import { follow, KiB, numbered, padded, range, take, values } from "../records.ts";
+import { dispose, follow, KiB, numbered, padded, range, take, values } from "../records.ts";
 import type { Cases } from "../scene.ts";
 
 export const closing: Cases = {
@@ -48,7 +48,7 @@ export const closing: Cases = {
     const { log, topic } = await scene.tab();
     const producer = await log.producer({ id: "writer" });
     const consumer = await log.consumer({ group: "readers", topics: [topic] });
-    const closed = log[Symbol.asyncDispose]();
+    const closed = dispose(log);
     const calls = [
       log.topic("events"),
       log.deleteTopic("events"),
@@ -81,7 +81,7 @@ export const closing: Cases = {
     const { log, topic } = await scene.tab();
     const [plain, transactional] = [await log.producer(), await log.producer({ id: "writer" })];
     await (await transactional.begin()).publish(topic, { value: "open" });
-    await Promise.all([plain.publish(topic, { value: "queued" }), plain.close(), transactional[Symbol.asyncDispose]()]);
+    await Promise.all([plain.publish(topic, { value: "queued" }), plain.close(), dispose(transactional)]);
     equal(await values(topic), ["queued"]);
     equal(plain.signal.reason?.code, "CLOSED");
     await refused(plain.publish(topic, { value: "late" }), "CLOSED");
@@ -94,7 +94,7 @@ export const closing: Cases = {
     await take(consumer, 1);
     const poll = consumer.poll({ waitMs: 600_000 });
     await waiting(poll);
-    await consumer[Symbol.asyncDispose]();
+    await dispose(consumer);
     equal([await poll, consumer.assignment], [[], []]);
     await refused(consumer.poll(), "CLOSED");
     await refused(log.publishAll([{ topic, records: numbered(1, 2) }], { consumed: [consumer] }), "CLOSED");

@@ -2,7 +2,7 @@
 
 import type { ErrorCode, Transaction } from "fencelog";
 import { equal, ok, outcome, outcomes, refused } from "../assert.ts";
-import { MiB, numbered, placed, values } from "../records.ts";
+import { dispose, MiB, numbered, placed, values } from "../records.ts";
 import type { Cases, Scene } from "../scene.ts";
 
 async function begun(scene: Scene) {
@@ -73,11 +73,11 @@ export const transactions: Cases = {
   async "disposing of a transaction aborts it only if it is still open"(scene) {
     const { topic, producer, tx } = await begun(scene);
     await tx.publish(topic, { value: "dropped" });
-    await tx[Symbol.asyncDispose]();
+    await dispose(tx);
     const next = await producer.begin();
     await next.publish(topic, { value: "kept" });
     await next.commit();
-    await next[Symbol.asyncDispose]();
+    await dispose(next);
     equal(await values(topic), ["kept"]);
   },
 
