@@ -44,9 +44,21 @@ export async function openTopics(log: Log) {
 export async function work(log: Log, plan: Plan, report: (report: Report) => void, signal?: AbortSignal) {
   const { life, seat } = plan;
   const random = seeded(plan.seed);
-  const { events, copies, series, latest } = await openTopics(log);
-  const numberer = await log.producer({ id: `series-${seat}` });
-  const transactor = await log.producer({ id: `transactions-${seat}` });
+  /** The origin may be full from the start. */
+  const onceThereIsRoom = async <T>(open: () => Promise<T>): Promise<T> => {
+    for (;;) {
+      try {
+        return await open();
+      } catch (error) {
+        if (!(error instanceof LogError && error.code === "QUOTA_EXCEEDED")) throw error;
+        report({ write: `open.${seat}.${life}`, outcome: error.code });
+        await sleep(10);
+      }
+    }
+  };
+  const { events, copies, series, latest } = await onceThereIsRoom(() => openTopics(log));
+  const numberer = await onceThereIsRoom(() => log.producer({ id: `series-${seat}` }));
+  const transactor = await onceThereIsRoom(() => log.producer({ id: `transactions-${seat}` }));
   const copier = await log.consumer({ group: "copier", topics: [events], stallMs: 100 });
   const recordsOf = (write: string, count: number) =>
     range(0, count).map((index) => padded(`${write}/${index}/${count}`, SIZES[random.below(SIZES.length)]));
