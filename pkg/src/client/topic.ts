@@ -2,7 +2,7 @@ import type { PublishOptions, Receipt } from "../api/producer.js";
 import type { Bounds, Codec, NewRecord, Reader, ReadOptions, Topic } from "../api/topic.js";
 import { errorOf } from "../backend.js";
 import * as check from "../check.js";
-import { LogError } from "../error.js";
+import { hasCode } from "../error.js";
 import type { TopicSpec, TopicStatus } from "../protocol.js";
 import { json } from "../records/codecs.js";
 import type { Link } from "./link.js";
@@ -64,8 +64,7 @@ export async function openTopic<V>(
     }
     return new TopicHandle(link, publisher, spec.name, status.ready, codec as Codec<V>);
   } catch (error) {
-    if (!(error instanceof LogError) || (error.code !== "UNKNOWN_TOPIC" && error.code !== "INVALID_ARGUMENT"))
-      throw error;
+    if (!hasCode(error, "UNKNOWN_TOPIC", "INVALID_ARGUMENT")) throw error;
     const { code, message, expected, actual } = error;
     throw errorOf({ code, message, details: expected && actual ? { expected, actual } : {} }, spec.name);
   }

@@ -5,7 +5,7 @@ import type { Backend, Lock } from "../backend.js";
 import type * as wire from "../protocol.js";
 import { randomToken, tokenText } from "../random.js";
 import type { Adapter } from "../storage/store.js";
-import { after, onAbort } from "../timing.js";
+import { after, ignore, onAbort } from "../timing.js";
 import { Changes } from "./changes.js";
 import { Core, just } from "./core.js";
 import { Housekeeper } from "./housekeeper.js";
@@ -179,7 +179,7 @@ export class Driver implements Backend {
       if (isOverdue) {
         const { frame } = this;
         // A log that is full or damaged can still be read.
-        await this.#sweep(free).catch(() => {});
+        await this.#sweep(free).catch(ignore);
         if (this.frame > frame) continue;
       }
       if (!wait || !watch.idle) return answer;
