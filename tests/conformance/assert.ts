@@ -3,7 +3,8 @@
 import { type ErrorCode, LogError } from "fencelog";
 
 const RETRIABLE = ["BACKLOG_FULL", "QUOTA_EXCEEDED", "STORAGE_UNAVAILABLE", "NETWORK"];
-const PATIENCE_MS = 20_000;
+/** For one thing to happen, on a machine that is running several browsers at once. */
+const PATIENCE_MS = 45_000;
 
 export function ok(condition: unknown, message: string): asserts condition {
   if (!condition) throw new Error(message);
@@ -60,6 +61,17 @@ export async function eventually(what: string, check: () => unknown): Promise<vo
   while (!(await check())) {
     ok(Date.now() < deadline, `still not so after ${PATIENCE_MS} ms: ${what}`);
     await sleep(5);
+  }
+}
+
+/** Waits for work of many steps, which takes as long as the machine needs. It fails only if `measure` stands still. */
+export async function growsTo(target: number, what: string, measure: () => number | Promise<number>): Promise<void> {
+  for (let reached = await measure(); reached < target; ) {
+    const before = reached;
+    await eventually(`${what} grows from ${before} towards ${target}`, async () => {
+      reached = await measure();
+      return reached > before;
+    });
   }
 }
 

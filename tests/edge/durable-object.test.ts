@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { bytes } from "fencelog";
 import { connect } from "fencelog/http";
-import { equal, eventually, refused, sleep, waiting } from "../conformance/assert.ts";
+import { equal, eventually, growsTo, refused, sleep, waiting } from "../conformance/assert.ts";
 import { follow, MiB, numbered, range, values } from "../conformance/records.ts";
 import { seeded } from "../support/random.ts";
 import { Workerd } from "../support/workerd.ts";
@@ -76,7 +76,7 @@ test("transactions that run while workerd is killed again and again each commit 
   const killing = (async () => {
     for (; kills < 6; kills++) {
       const target = count + 2;
-      await eventually("transactions commit", () => count >= target);
+      await growsTo(target, "the count of commits", () => count);
       await sleep(random.below(30));
       await workerd.restart();
     }

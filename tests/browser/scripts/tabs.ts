@@ -1,7 +1,7 @@
 // What one of several tabs does to a log that they share.
 
 import { type Consumer, type Log, LogError, openLog, type Producer, type Topic, type Transaction } from "fencelog";
-import { eventually, outcome, sleep } from "../../conformance/assert.ts";
+import { eventually, growsTo, outcome, sleep } from "../../conformance/assert.ts";
 import { follow, numbered, padded, take, values, valuesOf } from "../../conformance/records.ts";
 import { seeded } from "../../support/random.ts";
 
@@ -109,9 +109,12 @@ export async function startForwarding(worker: number, stallMs = HOUR_MS) {
 }
 
 export async function waitForOutput(count: number) {
-  await eventually(`the output has ${count} records`, async () => {
+  const reader = output.read();
+  let seen = 0;
+  await growsTo(count, "the output", async () => {
     await sleep(20);
-    return (await values(output)).length >= count;
+    seen += (await reader.toArray()).length;
+    return seen;
   });
 }
 

@@ -2,7 +2,7 @@
 
 import type { Consumer } from "fencelog";
 import { seeded } from "../../support/random.ts";
-import { equal, eventually, ok, outcome, refused, waiting } from "../assert.ts";
+import { equal, eventually, growsTo, ok, outcome, refused, waiting } from "../assert.ts";
 import { committed, DAY_MS, numbered, range, take, values, valuesOf } from "../records.ts";
 import type { Cases, Scene } from "../scene.ts";
 
@@ -236,7 +236,7 @@ export const ownership: Cases = {
       await tx.sendOffsets(consumer);
       await (random.below(4) ? tx.commit() : tx.abort());
     };
-    await eventually("every input is processed", async () => {
+    await growsTo(160, "the output", async () => {
       for (const result of await Promise.all(members.map((each) => outcome(step(each))))) {
         ok(["ok", "PARTITION_REVOKED", "TRANSACTION_ABORTED"].includes(result), `a step ended in ${result}`);
       }
@@ -245,7 +245,7 @@ export const ownership: Cases = {
         await members[index].log.close();
         members[index] = await member(scene, 4);
       }
-      return (await values(output)).length >= 160;
+      return (await values(output)).length;
     });
     const partitions = Map.groupBy(await output.read().toArray(), ({ key }) => key);
     equal([...partitions.values()].map(valuesOf), Array(4).fill(range(0, 40)));
