@@ -53,7 +53,8 @@ export async function measureBrowser(name: BrowserName, rounds: number, only: Re
 }
 
 function call<T = number>(page: Page, name: string, ...parameters: unknown[]): Promise<T> {
-  return page.evaluate(`bench.${name}(...${JSON.stringify(parameters)})`) as Promise<T>;
+  const result = page.evaluate(`bench.${name}(...${JSON.stringify(parameters)})`) as Promise<T>;
+  return result.catch((cause) => Promise.reject(new Error(`${name} failed`, { cause })));
 }
 
 async function onSharedLog<T>(pages: Page[], work: () => Promise<T>): Promise<T> {
@@ -66,10 +67,10 @@ async function onSharedLog<T>(pages: Page[], work: () => Promise<T>): Promise<T>
 
 function writeAtOnce(pages: Page[]): Promise<{ ms: number; leastShare: number }> {
   return onSharedLog(pages, async () => {
-    const start = Date.now() + PAUSE_MS;
-    const write = (page: Page, key: number) =>
-      call(page, "tabs.publishBetween", `${key}`, start, start + sizes.TABS_MS);
-    const counts = await Promise.all(pages.map(write));
+    const writing = Promise.all(pages.map((page, key) => call(page, "tabs.publishOnCue", `${key}`)));
+    await sleep(PAUSE_MS);
+    await call(pages[0], "tabs.cue", sizes.TABS_MS);
+    const counts = await writing;
     await call(pages[0], "tabs.check", { ...counts });
     const total = counts.reduce((sum, count) => sum + count);
     return { ms: sizes.TABS_MS / total, leastShare: Math.min(...counts) / total };

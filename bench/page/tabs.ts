@@ -7,7 +7,8 @@ import { events } from "../workloads.ts";
 let log: Log;
 let topic: Topic<Value>;
 const channel = new BroadcastChannel("benchmark");
-const message = () => new Promise((resolve) => channel.addEventListener("message", resolve, { once: true }));
+const message = () =>
+  new Promise<MessageEvent>((resolve) => channel.addEventListener("message", resolve, { once: true }));
 
 export async function open(): Promise<void> {
   log = await openLog("tabs");
@@ -17,9 +18,16 @@ export async function open(): Promise<void> {
 export const close = () => log.close();
 export const remove = () => deleteLog("tabs");
 
-/** Publishes one record at a time between two times of the clock that all tabs share. Gives how many. */
-export async function publishBetween(key: string, start: number, end: number): Promise<number> {
-  await new Promise((resolve) => setTimeout(resolve, start - Date.now()));
+/** Starts every tab that waits in `publishOnCue`. A timer would not do: a hidden tab gets it up to a second late. */
+export function cue(ms: number): void {
+  const starter = new BroadcastChannel(channel.name);
+  starter.postMessage(Date.now() + ms);
+  starter.close();
+}
+
+/** Publishes one record at a time, up to the time in the next message. Gives how many. */
+export async function publishOnCue(key: string): Promise<number> {
+  const { data: end } = await message();
   let count = 0;
   while (Date.now() < end) await topic.publish({ key, value: valueAt(count++) });
   return count;

@@ -30,6 +30,8 @@ export function launch(name: BrowserName, { profile }: { profile?: string } = {}
     executablePath: locate(name),
     headless: true,
     args: name === "chromium" ? CHROMIUM_FLAGS : [],
+    // Being driven counts as being debugged, for which Firefox would record a stack with every promise.
+    extraPrefsFirefox: { "javascript.options.asyncstack": false },
     timeout: 120_000,
     protocolTimeout: 300_000,
     ...(profile === undefined ? {} : { userDataDir: profile }),
