@@ -3,7 +3,7 @@
 import type { Codec, NewRecord } from "../api/topic.js";
 import { isBytes, mustBe, tagOf, unknownField, wellFormed, whole } from "../check.js";
 import { invalid, LogError, messageOf } from "../error.js";
-import { encoder } from "./utf8.js";
+import { copyAscii, encoder } from "./utf8.js";
 
 const RECORD_BYTES = 8 << 20;
 const CALL_BYTES = 16 << 20;
@@ -11,7 +11,7 @@ const CALL_BYTES = 16 << 20;
 const SLAB_BYTES = 64 << 10;
 const LARGEST_SPARE_BYTES = 1 << 20;
 /** Up to this length a loop copies a string faster than the encoder can be called. */
-const SHORT_TEXT = 24;
+const SHORT_TEXT = 256;
 /** Past this length a string is not worth room for its worst case, three bytes a character. */
 const LONG_TEXT = 16 << 10;
 
@@ -121,14 +121,9 @@ export class Packer {
   /** Writes a field's text, and returns its length in bytes. */
   #text(text: string, name: string): number {
     this.#reserve(4 + 3 * text.length);
-    const { bytes } = this.#slab;
+    const { bytes, view } = this.#slab;
     const start = this.#at + 4;
-    if (text.length <= SHORT_TEXT) {
-      let index = 0;
-      for (; index < text.length && text.charCodeAt(index) < 0x80; index++)
-        bytes[start + index] = text.charCodeAt(index);
-      if (index === text.length) return index;
-    }
+    if (text.length <= SHORT_TEXT && copyAscii(text, view, start)) return text.length;
     const { written } = encoder.encodeInto(text, bytes.subarray(start));
     if (written !== text.length) wellFormed(text, name);
     return written;

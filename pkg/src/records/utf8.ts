@@ -23,3 +23,20 @@ export function decodeAscii(bytes: Uint8Array): string | undefined {
     return undefined;
   }
 }
+
+/** Writes `text` at `start`, four characters at a time. Gives up, and returns false, at one that is not ASCII. */
+export function copyAscii(text: string, out: DataView, start: number): boolean {
+  let index = 0;
+  for (; index + 4 <= text.length; index += 4) {
+    const even = text.charCodeAt(index) | (text.charCodeAt(index + 2) << 16);
+    const odd = text.charCodeAt(index + 1) | (text.charCodeAt(index + 3) << 16);
+    if ((even | odd) & 0xff80ff80) return false;
+    out.setInt32(start + index, even | (odd << 8), true);
+  }
+  for (; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code >= 0x80) return false;
+    out.setUint8(start + index, code);
+  }
+  return true;
+}
