@@ -28,6 +28,17 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   for (const cancel of cancels) cancel();
 }
 
+/** Resolves once the event loop has turned. */
+export function nextTask(): Promise<void> {
+  return new Promise((resolve) => {
+    // A hidden tab gets a timer as seldom as once a minute. Messages are not held back.
+    if (typeof MessageChannel !== "function") return void setTimeout(resolve);
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => resolve(port1.close());
+    port2.postMessage(null);
+  });
+}
+
 /** Settles as `work` does, or rejects with the reason of `signal` if that aborts first. The work goes on. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;
@@ -35,6 +46,36 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
     const cancel = onAbort(signal, () => reject(signal.reason));
     work.then(resolve, reject).finally(cancel);
   });
+}
+
+/** A deadline that can be put off without touching its timer, which in Firefox costs a tenth of a small write. */
+export class Watchdog {
+  readonly #ms: number;
+  readonly #action: () => void;
+  #fedAt = 0;
+  #cancel: (() => void) | undefined;
+
+  constructor(ms: number, action: () => void) {
+    this.#ms = ms;
+    this.#action = action;
+  }
+
+  /** The action is taken `ms` from now, unless this or `stop` is called again first. */
+  feed(): void {
+    this.#fedAt = performance.now();
+    this.#cancel ??= after(this.#ms, () => this.#check());
+  }
+
+  stop(): void {
+    this.#cancel?.();
+    this.#cancel = undefined;
+  }
+
+  #check(): void {
+    const leftMs = this.#fedAt + this.#ms - performance.now();
+    this.#cancel = leftMs > 0 ? after(leftMs, () => this.#check()) : undefined;
+    if (leftMs <= 0) this.#action();
+  }
 }
 
 /** Runs tasks one at a time, in the order in which they came. */

@@ -29,13 +29,25 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Most of a record's numbers take one byte.
+    #[inline(always)]
     pub fn varint(&mut self) -> Parsed<i64> {
+        match *self.0 {
+            [byte @ ..0x80, ref rest @ ..] => {
+                self.0 = rest;
+                Ok(unzigzag(byte.into()))
+            }
+            _ => self.long_varint(),
+        }
+    }
+
+    fn long_varint(&mut self) -> Parsed<i64> {
         let mut zigzag = 0;
         for shift in (0..u64::BITS).step_by(7) {
             let [byte] = self.array()?;
             zigzag |= u64::from(byte & 0x7f) << shift;
             if byte < 0x80 {
-                return Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
+                return Ok(unzigzag(zigzag));
             }
         }
         Err(Malformed)
@@ -44,6 +56,10 @@ impl<'a> Cursor<'a> {
 
 fn zigzag(number: i64) -> u64 {
     ((number << 1) ^ (number >> 63)) as u64
+}
+
+fn unzigzag(number: u64) -> i64 {
+    (number >> 1) as i64 ^ -((number & 1) as i64)
 }
 
 pub fn put_varint(out: &mut Vec<u8>, number: i64) {

@@ -1,5 +1,5 @@
 //! Records as they cross to and from the host: many to a buffer, in fixed-width little-endian fields that JavaScript
-//! reads and writes quickly. `pkg/src/pack.ts` and `pkg/src/unpack.ts` are the other end.
+//! reads and writes quickly. `pack.ts` and `unpack.ts` in `pkg/src/records` are the other end.
 
 use super::cursor::{Cursor, length_of};
 use super::record::{Contents, Field, Record};
@@ -77,18 +77,31 @@ pub struct Outgoing {
 }
 
 impl Outgoing {
-    pub fn push(&mut self, offset: Offset, timestamp: i64, record: &Record) {
-        self.table.extend_from_slice(&(offset.0 as f64).to_le_bytes());
-        self.table.extend_from_slice(&(timestamp as f64).to_le_bytes());
-        self.table.extend_from_slice(&(record.header_count as u32).to_le_bytes());
-        self.push_field(record.key);
-        self.push_field(record.value);
-        record.header_fields().for_each(|field| self.push_field(field));
+    /// Makes room at once for the records of about this many stored bytes, with their table. Growing would copy them.
+    pub fn expect(&mut self, stored_bytes: usize) {
+        self.data.reserve_exact(stored_bytes + stored_bytes / 4);
     }
 
-    fn push_field(&mut self, field: Field) {
-        self.table.extend_from_slice(&(length_of(field) as i32).to_le_bytes());
-        self.data.extend_from_slice(field.unwrap_or_default());
+    pub fn push(&mut self, offset: Offset, timestamp: i64, record: &Record) {
+        let mut row = [0; 28];
+        row[..8].copy_from_slice(&(offset.0 as f64).to_le_bytes());
+        row[8..16].copy_from_slice(&(timestamp as f64).to_le_bytes());
+        row[16..20].copy_from_slice(&(record.header_count as u32).to_le_bytes());
+        row[20..24].copy_from_slice(&self.push_field(record.key));
+        row[24..].copy_from_slice(&self.push_field(record.value));
+        self.table.extend_from_slice(&row);
+        for field in record.header_fields() {
+            let length = self.push_field(field);
+            self.table.extend_from_slice(&length);
+        }
+    }
+
+    /// Returns the field's length as the table has it.
+    fn push_field(&mut self, field: Field) -> [u8; 4] {
+        if let Some(bytes) = field {
+            self.data.extend_from_slice(bytes);
+        }
+        (length_of(field) as i32).to_le_bytes()
     }
 
     /// No records make no bytes.

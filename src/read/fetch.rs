@@ -107,7 +107,11 @@ impl Scanner for Fetch {
     }
 
     fn choose(&mut self, answers: &[Rows]) -> Vec<Read> {
-        self.scan.choose(answers, &mut self.harvest)
+        let reads = self.scan.choose(answers, &mut self.harvest);
+        if self.harvest.want == Want::Records {
+            self.harvest.records.expect(self.scan.chosen_bytes());
+        }
+        reads
     }
 
     fn feed(&mut self, value: &[u8]) {

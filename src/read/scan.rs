@@ -23,7 +23,7 @@ const BYTES_PER_SCAN: u64 = 1 << 20;
 pub trait Scanner {
     /// The reads that find the segments. None if the journal had everything.
     fn index_reads(&self) -> Vec<Read>;
-    /// Takes the answers to those, and returns a read for each segment that is needed.
+    /// Takes the answers to those, and returns the read that gives the segments that are needed, if any are.
     fn choose(&mut self, answers: &[Rows]) -> Vec<Read>;
     /// Takes the value of each of those segments in turn, inside the transaction or after it.
     fn feed(&mut self, value: &[u8]);
@@ -147,7 +147,13 @@ impl Scan {
         if self.is_under_way() {
             self.take_keys(rows_of(answers, 0), goal);
         }
-        self.chosen.iter().map(|segment| Read::values(key::only(&segment.key()), 1)).collect()
+        let (Some(first), Some(last)) = (self.chosen.first(), self.chosen.last()) else { return Vec::new() };
+        vec![Read::values(first.key()..key::only(&last.key()).end, self.chosen.len() as u32)]
+    }
+
+    /// How much is to be fed, as far as it is within the budget. A damaged key can claim any size.
+    pub fn chosen_bytes(&self) -> usize {
+        self.chosen.iter().map(|segment| segment.bytes).sum::<u64>().min(self.budget_bytes) as usize
     }
 
     /// Narrows the window to the offsets whose aborted transactions are known.
@@ -171,20 +177,25 @@ impl Scan {
     fn take_keys(&mut self, keys: &[Vec<u8>], goal: &mut dyn Goal) {
         let end = self.window.offsets.end.min(self.folded);
         let (mut covered, mut hole_to, mut bytes) = (self.position, self.folded, 0);
-        let mut segments = keys.iter().filter_map(|key| Summary::from_key(key).ok()).peekable();
-        while let Some(segment) = segments.next() {
+        let parse = |(index, key): (usize, &Vec<u8>)| Some((index, Summary::from_key(key).ok()?));
+        let mut segments = keys.iter().enumerate().filter_map(parse).peekable();
+        let mut next_index = 0;
+        while let Some((index, segment)) = segments.next() {
             if segment.offsets.start > covered {
                 hole_to = hole_to.min(segment.offsets.start);
                 break;
             }
             // One of the two was written with a frame that has been lost since, and there is no telling which.
-            if let Some(rival) = segments.peek().filter(|next| next.offsets.start < segment.offsets.end) {
+            if let Some((_, rival)) = segments.peek().filter(|(_, next)| next.offsets.start < segment.offsets.end) {
                 hole_to = hole_to.min(rival.offsets.end);
                 break;
             }
-            if covered >= end || !self.chosen.is_empty() && bytes + segment.bytes > self.budget_bytes {
+            // The chosen segments are read as one range, so no stray key may lie among them.
+            let fits = index == next_index && bytes + segment.bytes <= self.budget_bytes;
+            if covered >= end || !(fits || self.chosen.is_empty()) {
                 break;
             }
+            next_index = index + 1;
             covered = covered.max(segment.offsets.end);
             if self.chosen.is_empty() && goal.pass(&segment, &self.window) {
                 self.position = covered.min(end);

@@ -52,8 +52,9 @@ export class Faults {
   #wrap(store: Store): Store {
     const faults = this;
     return {
-      transact: (mode, program) => this.#transact(store, mode, program),
+      transact: (...work) => this.#transact(store, ...work),
       announce: (news) => store.announce(news),
+      expectNews: () => store.expectNews?.(),
       close: () => store.close(),
       get lossy() {
         return store.lossy || faults.deaf;
@@ -65,7 +66,7 @@ export class Faults {
     };
   }
 
-  async #transact(store: Store, mode: "read" | "write", program: Program): Promise<void> {
+  async #transact(store: Store, ...[mode, program, nextReads]: Parameters<Store["transact"]>): Promise<void> {
     this.transactions++;
     if (mode === "write" && this.#beforeWrite) {
       const hook = this.#beforeWrite;
@@ -75,7 +76,7 @@ export class Faults {
     if (this.down) throw setback("The store is down.", false);
 
     const writes: Write[] = [];
-    await store.transact(mode, metered(program, this.capacity, writes));
+    await store.transact(mode, metered(program, this.capacity, writes), nextReads);
     if (writes.length === 0) return;
     this.commits.push(writes);
     const hook = this.#afterCommit;

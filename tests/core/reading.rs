@@ -56,7 +56,7 @@ fn count(tab: &mut Tab, query: FetchQuery) -> u64 {
 fn reads(tab: &mut Tab, query: FetchQuery) -> (usize, usize) {
     let mut fetch = tab.host.engine.fetch(&query).unwrap();
     let index = fetch.index_reads();
-    (index.len(), fetch.choose(&tab.store().read(&index)).len())
+    (index.len(), fetch.choose(&tab.store().read(&index)).iter().map(|read| read.limit as usize).sum())
 }
 
 #[test]

@@ -92,7 +92,5 @@ impl Host {
 
 fn scan(store: &Store, scanner: &mut impl Scanner) {
     let reads = scanner.choose(&store.read(&scanner.index_reads()));
-    for rows in store.read(&reads) {
-        scanner.feed(rows.first().map_or(&[], Vec::as_slice));
-    }
+    store.read(&reads).iter().flatten().for_each(|segment| scanner.feed(segment));
 }

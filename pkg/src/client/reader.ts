@@ -2,13 +2,17 @@ import type { LogRecord, Position, Reader } from "../api/topic.js";
 import * as check from "../check.js";
 import type { Fetched, FetchQuery } from "../protocol.js";
 import { Chunk } from "../records/unpack.js";
-import { ignore, unlessAborted } from "../timing.js";
+import { ignore, nextTask, unlessAborted } from "../timing.js";
 import type { Link } from "./link.js";
-import { checkIsolation, checkPosition, FETCH_BYTES, locate } from "./position.js";
+import { checkIsolation, checkPosition, locate } from "./position.js";
 import type { Target } from "./target.js";
 
 /** A reader often wants only a few records, so its first fetch is small. */
 const FIRST_FETCH_BYTES = 64 << 10;
+/** Each fetch costs several round trips, so one that reads on takes all that the core gives at a time. */
+const NEXT_FETCH_BYTES = 1 << 20;
+/** Records are decoded this many at a time, which keeps each task short and lets their garbage die young. */
+const SLICE_RECORDS = 1000;
 
 interface Plan {
   query: Pick<FetchQuery, "place" | "want" | "isolation">;
@@ -95,17 +99,27 @@ export class PartitionReader<V> implements Reader<V> {
       let fetched: Fetched | undefined = await unlessAborted(first, signal);
       this.#position = fetched.from;
       this.#purged ??= fetched.purged;
-      const rest = { ...query, until: follow ? undefined : fetched.until, purged: this.#purged, maxBytes: FETCH_BYTES };
+      const rest = {
+        ...query,
+        until: follow ? undefined : fetched.until,
+        purged: this.#purged,
+        maxBytes: NEXT_FETCH_BYTES,
+      };
 
       while (fetched) {
         const next: FetchQuery = { ...rest, from: fetched.next };
         // The store reads ahead while these records are decoded and handled.
         const ahead: Promise<Fetched> | undefined = fetched.finished ? undefined : link.fetch(next);
-        ahead?.catch(ignore);
+        let isReading = ahead !== undefined;
+        const hasRead = ahead?.catch(ignore).then(() => {
+          isReading = false;
+        });
         const chunk = new Chunk(this.#target, query.place.partition, fetched.bytes);
         while (!chunk.isEmpty) {
           if (!this.#goesOn(plan)) return;
-          yield chunk.take(Number.POSITIVE_INFINITY);
+          yield chunk.take(SLICE_RECORDS);
+          // It takes several steps, and gets on to the next only when the event loop turns.
+          if (isReading && !chunk.isEmpty) await Promise.race([hasRead, nextTask()]);
         }
         this.#position = fetched.next;
         if (ahead) fetched = await unlessAborted(ahead, signal);

@@ -6,6 +6,7 @@ import { closed, hasCode, LogError, messageOf } from "../error.js";
 import type { Commit, Report } from "../protocol.js";
 import type { Program, Read, Row, Store, Write } from "../storage/store.js";
 import { Turns } from "../timing.js";
+import { unwrapped } from "./blobs.js";
 
 /** A Blob can fail to read because its connection was dropped. Only one that keeps failing is damage. */
 const BLOB_ATTEMPTS = 3;
@@ -32,6 +33,12 @@ export class Core {
   #failure: LogError | undefined;
   /** The engine's state may include a write that was not stored. */
   #isAhead = false;
+  /** How the next transaction catches up, if the store has asked already. */
+  #nextReads: Read[] | undefined;
+  readonly #foresee = () => {
+    this.#nextReads = this.use((engine) => engine.reads());
+    return this.#nextReads;
+  };
 
   constructor(bindings: Bindings, store: Store, listener: CoreListener) {
     this.store = store;
@@ -68,7 +75,7 @@ export class Core {
   async scan(start: (engine: Engine) => Fetch | Round): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       const [scanner, rows] = await this.#turns.take(() => this.#transact("read", (engine) => find(start(engine))));
-      const values = rows.some((row) => row instanceof Blob) ? await Promise.all(rows.map(unwrap)) : rows;
+      const values = await unwrapped(rows);
       if (values.includes(undefined) && attempt < BLOB_ATTEMPTS) continue;
       for (const value of values) this.use(() => scanner.feed(value instanceof Uint8Array ? value : new Uint8Array()));
       return;
@@ -111,8 +118,10 @@ export class Core {
     };
     let result: T | undefined;
     let frame = this.frame;
+    const first = this.#isAhead ? undefined : this.#nextReads;
+    this.#nextReads = undefined;
     function* program(engine: Engine): Program {
-      while (!engine.absorb(yield engine.reads()));
+      for (let reads = first ?? engine.reads(); !engine.absorb(yield reads); ) reads = engine.reads();
       result = yield* body(engine, sink, writes);
       frame = engine.frame();
       return writes;
@@ -120,7 +129,7 @@ export class Core {
     if (this.#isAhead) this.use((engine) => engine.doubt());
     this.#isAhead = false;
     try {
-      await this.store.transact(mode, this.#guarded(this.use(program)));
+      await this.store.transact(mode, this.#guarded(this.use(program)), this.#foresee);
     } catch (error) {
       // The engine is told later. If it trapped now, that would take the place of an error that may mean doubt.
       this.#isAhead ||= mode === "write";
@@ -150,16 +159,9 @@ export function* rowsOf(reads: Read[]): Steps<Row[][]> {
   return reads.length > 0 ? yield reads : [];
 }
 
-function* find(scanner: Fetch | Round): Steps<[Fetch | Round, (Row | undefined)[]]> {
+function* find(scanner: Fetch | Round): Steps<[Fetch | Round, Row[]]> {
   const index = yield* rowsOf(scanner.indexReads());
-  const segments = yield* rowsOf(index.length > 0 ? scanner.choose(index) : []);
-  return [scanner, segments.map(([row]) => row ?? new Uint8Array())];
-}
-
-async function unwrap(row: Row | undefined): Promise<Row | undefined> {
-  if (!(row instanceof Blob)) return row;
-  return row.arrayBuffer().then(
-    (buffer) => new Uint8Array(buffer),
-    () => undefined,
-  );
+  const [read] = index.length > 0 ? scanner.choose(index) : [];
+  const [rows = []] = yield* rowsOf(read ? [read] : []);
+  return [scanner, Array.from({ length: read?.limit ?? 0 }, (_, at) => rows[at] ?? new Uint8Array())];
 }

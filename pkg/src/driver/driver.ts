@@ -188,6 +188,7 @@ export class Driver implements Backend {
       // The app's clock may jump, so a deadline is a reason to look again too.
       const mustLook = this.#core.store.lossy || watch.dueAt !== undefined || isOverdue;
       const timeoutMs = mustLook ? Math.min(pauseMs, isOverdue ? pauseMs : untilDueMs) : Number.POSITIVE_INFINITY;
+      this.#core.store.expectNews?.();
       await this.#change(timeoutMs, isOverdue ? [] : watch.locks, wait);
       pauseMs = Math.min(2 * pauseMs, LONGEST_LOOK_MS);
     }

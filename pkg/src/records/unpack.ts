@@ -4,10 +4,13 @@ import type { Codec, LogRecord } from "../api/topic.js";
 import { whereIn } from "../backend.js";
 import { LogError, messageOf } from "../error.js";
 import { json, text } from "./codecs.js";
+import { JsonArray } from "./json-array.js";
 import { decodeAscii, decodeLeniently } from "./utf8.js";
 
 /** In the table, the bytes of a record's offset, timestamp and count of headers. The lengths of its fields follow. */
 const ROW_BYTES = 20;
+/** Fewer values than this are not worth parsing together. */
+const ARRAY_RECORDS = 8;
 
 /** What the records of a chunk are records of. */
 export interface Source<V> {
@@ -25,6 +28,8 @@ export class Chunk<V> {
   readonly #tableEnd: number;
   /** All the fields as one string, or null if they are not all ASCII. One decoding and many slices beat many decodings. */
   #ascii: string | null | undefined;
+  /** Whether its values may yet be of the kind that can be parsed together. */
+  #isArrayable: boolean;
   /** Where the next record's row and fields are. */
   #row: number;
   #at = 0;
@@ -33,6 +38,7 @@ export class Chunk<V> {
     this.#source = source;
     this.#partition = partition;
     this.#bytes = bytes;
+    this.#isArrayable = source.codec === json;
     this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.#tableEnd = Math.max(bytes.length - 4, 0);
     this.#row = this.#tableStart = bytes.length > 0 ? this.#view.getUint32(this.#tableEnd, true) : 0;
@@ -45,15 +51,33 @@ export class Chunk<V> {
   /** Up to `count` records. It stops before one that does not decode, and throws if that one comes first. */
   take(count: number): LogRecord<V>[] {
     const records: LogRecord<V>[] = [];
+    const values = this.#isArrayable && count >= ARRAY_RECORDS ? this.#parseAhead(count) : [];
     try {
-      while (records.length < count && this.#row < this.#tableEnd) records.push(this.#next());
+      while (records.length < count && this.#row < this.#tableEnd) records.push(this.#next(values[records.length]));
     } catch (cause) {
       if (records.length === 0) throw this.#undecodable(cause);
     }
     return records;
   }
 
-  #next(): LogRecord<V> {
+  /** Up to `count` of the next values. It leaves the rest to `#value`, which also says what is wrong with one. */
+  #parseAhead(count: number): V[] {
+    const view = this.#view;
+    const array = new JsonArray(view);
+    let row = this.#row;
+    let at = this.#at;
+    for (let left = count; left > 0 && row < this.#tableEnd; left--) {
+      const keyLength = Math.max(view.getInt32(row + ROW_BYTES, true), 0);
+      if (!array.add(at + keyLength, view.getInt32(row + ROW_BYTES + 4, true))) break;
+      const rowEnd = row + ROW_BYTES + 8 + 8 * view.getUint32(row + 16, true);
+      for (row += ROW_BYTES; row < rowEnd; row += 4) at += Math.max(view.getInt32(row, true), 0);
+    }
+    const values = array.parse() as V[];
+    this.#isArrayable = values.length > 0;
+    return values;
+  }
+
+  #next(parsed: V | undefined): LogRecord<V> {
     const view = this.#view;
     let row = this.#row + ROW_BYTES;
     let at = this.#at;
@@ -62,7 +86,7 @@ export class Chunk<V> {
     const key = keyLength < 0 ? null : this.#text(at, keyLength);
     at += Math.max(keyLength, 0);
     const valueLength = view.getInt32(row + 4, true);
-    const value = valueLength < 0 ? (null as V) : this.#value(at, valueLength);
+    const value = parsed ?? (valueLength < 0 ? (null as V) : this.#value(at, valueLength));
     at += Math.max(valueLength, 0);
     row += 8;
 

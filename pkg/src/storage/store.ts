@@ -46,10 +46,14 @@ export interface Store {
    *
    * Rejects with a `Setback` if another attempt may work, marked `inDoubt` unless it is certain that nothing was
    * stored. Any other rejection is final and stored nothing: QUOTA_EXCEEDED, LOG_RESET, or what `program` threw.
+   *
+   * Once `program` has ended, `nextReads` gives the very array that the next one is likely to yield first.
    */
-  transact(mode: "read" | "write", program: Program): Promise<void>;
+  transact(mode: "read" | "write", program: Program, nextReads?: () => Read[]): Promise<void>;
   /** Passes `news` to the listeners of the other handles, as well as it can. */
   announce(news: News): void;
+  /** This handle is about to wait for news, which the others might otherwise not trouble to send. */
+  expectNews?(): void;
   close(): void;
   /** Whether news can be lost, so that a waiting reader has to look again from time to time. */
   readonly lossy: boolean;

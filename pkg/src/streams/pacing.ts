@@ -2,7 +2,7 @@
 
 import { Changes } from "../driver/changes.js";
 import { LogError } from "../error.js";
-import { after, onAbort } from "../timing.js";
+import { after, nextTask, onAbort } from "../timing.js";
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
@@ -61,17 +61,6 @@ export function inTime<T>(
       cancel = after(ms / 2, () => controller.abort(new DOMException(message, "TimeoutError")));
     });
     return work(controller.signal).finally(() => cancel());
-  });
-}
-
-/** Resolves once the event loop has turned. */
-export function nextTask(): Promise<void> {
-  return new Promise((resolve) => {
-    // A hidden tab gets a timer as seldom as once a minute. Messages are not held back.
-    if (typeof MessageChannel !== "function") return void setTimeout(resolve);
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => resolve(port1.close());
-    port2.postMessage(null);
   });
 }
 

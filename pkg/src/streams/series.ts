@@ -5,10 +5,10 @@ import type { TopicHandle } from "../client/topic.js";
 import { hasCode, LogError } from "../error.js";
 import { bytes } from "../records/codecs.js";
 import type { Packed } from "../records/pack.js";
-import { ignore, unlessAborted } from "../timing.js";
+import { ignore, nextTask, unlessAborted } from "../timing.js";
 import type { SeriesOptions } from "./api.js";
 import { topicOf } from "./arguments.js";
-import { Breath, nextTask } from "./pacing.js";
+import { Breath } from "./pacing.js";
 import { concat, isSame, packCopy, packOne } from "./stored.js";
 
 /** The series is not asked for more while this much is waiting to be written. */

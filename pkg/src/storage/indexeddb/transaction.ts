@@ -2,12 +2,10 @@
 
 import { LogError } from "../../error.js";
 import { Setback } from "../../setback.js";
-import { after } from "../../timing.js";
-import type { Program, Put, Read, Row, Write } from "../store.js";
+import type { Program, Put, Row, Write } from "../store.js";
 import { unavailable } from "./database.js";
+import { rangeOf, readAll } from "./reads.js";
 
-/** Long enough for the largest write on a slow disk, behind those of other tabs. */
-const DEADLINE_MS = 20_000;
 /**
  * Bulk values of this size go in Blobs. Chromium gives a deleted Blob's space back at once, even on a full disk, and
  * an inline value's only much later. A file for each small value would cost more than it saves.
@@ -20,28 +18,35 @@ export interface Abilities {
   blobs: boolean;
 }
 
+export interface Terms {
+  abilities: Abilities;
+  /** It begins before its program is called for. What it reads is then fresh only if it was not aborted in between. */
+  isEarly: boolean;
+  /** Called once the browser has been asked to commit some writes. */
+  onCommit(): void;
+}
+
 export class Attempt {
   readonly done: Promise<void>;
   readonly #transaction: IDBTransaction;
   readonly #store: IDBObjectStore;
   readonly #program: Program;
-  readonly #abilities: Abilities;
+  readonly #terms: Terms;
   #settle!: (failure?: unknown) => void;
   #isOver = false;
   /** The commit has been asked for, so that only `complete` or a refusal for lack of room says what happened. */
   #isCommitting = false;
+  #hasWrites = false;
   #hasBlobs = false;
 
-  constructor(store: IDBObjectStore, program: Program, abilities: Abilities) {
+  constructor(store: IDBObjectStore, program: Program, terms: Terms) {
     this.#transaction = store.transaction;
     this.#store = store;
     this.#program = program;
-    this.#abilities = abilities;
-    const cancel = after(DEADLINE_MS, () => this.#fail("the transaction did not end in time"));
+    this.#terms = terms;
     this.done = new Promise((resolve, reject) => {
       this.#settle = (failure) => {
         this.#isOver = true;
-        cancel();
         if (failure) reject(failure);
         else resolve();
       };
@@ -57,6 +62,10 @@ export class Attempt {
     if (!this.#isCommitting) this.#fail("the page was frozen");
   }
 
+  expire(): void {
+    this.#fail("the transaction did not end in time");
+  }
+
   #step(rows: Row[][]): void {
     if (this.#isOver) return;
     let step: ReturnType<Program["next"]>;
@@ -68,32 +77,10 @@ export class Attempt {
     }
     try {
       if (step.done) this.#write(step.value);
-      else this.#read(step.value);
+      else readAll(this.#store, step.value, (answers) => this.#step(answers));
     } catch (cause) {
       this.#fail(cause);
     }
-  }
-
-  #read(reads: Read[]): void {
-    const rows: Row[][] = reads.map(() => []);
-    let pending = 0;
-    for (const [index, { from, to, limit, keys }] of reads.entries()) {
-      if (from >= to) continue;
-      const request = this.#store[keys ? "getAllKeys" : "getAll"](rangeOf(from, to), limit);
-      const answer = (answer: Row[]) => {
-        rows[index] = answer;
-        if (--pending === 0) this.#step(rows);
-      };
-      pending++;
-      request.onsuccess = () => answer(request.result as Row[]);
-      request.onerror = (event) => {
-        // Chromium keeps a large value in a file, and says this when the file is gone for good.
-        if (request.error?.name !== "NotReadableError") return;
-        event.preventDefault();
-        answer([new Uint8Array()]);
-      };
-    }
-    if (pending === 0) this.#step(rows);
   }
 
   /**
@@ -101,6 +88,7 @@ export class Attempt {
    * with a Blob that it cannot store, keep the others and fire `complete`. So only a lone write does not wait.
    */
   #write(writes: Write[]): void {
+    this.#hasWrites = writes.length > 0;
     const requests = writes.flatMap((write) => {
       if ("key" in write) return this.#put(write);
       return write.from < write.to ? this.#store.delete(rangeOf(write.from, write.to)) : [];
@@ -114,7 +102,6 @@ export class Attempt {
       };
     }
     if (pending === 0) this.#commit();
-    if (writes.length === 0) this.#settle();
   }
 
   /** No read is pending here. With one, Chromium could report the commit before the read's result. */
@@ -122,17 +109,19 @@ export class Attempt {
     if (this.#isOver) return;
     this.#isCommitting = true;
     this.#transaction.commit?.();
+    if (this.#hasWrites) this.#terms.onCommit();
+    else if (!this.#terms.isEarly) this.#settle();
   }
 
   #put({ key, value, bulk }: Put): IDBRequest {
-    if (bulk && value.length >= BLOB_BYTES && this.#abilities.blobs) {
+    if (bulk && value.length >= BLOB_BYTES && this.#terms.abilities.blobs) {
       try {
         const request = this.#store.put(new Blob([value]), key);
         this.#hasBlobs = true;
         return request;
       } catch (error) {
         if ((error as DOMException).name !== "DataCloneError") throw error;
-        this.#abilities.blobs = false;
+        this.#terms.abilities.blobs = false;
       }
     }
     return this.#store.put(value, key);
@@ -144,12 +133,12 @@ export class Attempt {
       this.#abandon(new LogError("QUOTA_EXCEEDED", message, { cause }));
       return;
     }
-    if (this.#hasBlobs && /blob/i.test(cause?.message ?? "")) this.#abilities.blobs = false;
+    if (this.#hasBlobs && /blob/i.test(cause?.message ?? "")) this.#terms.abilities.blobs = false;
     this.#fail(cause ?? "the transaction was aborted");
   }
 
   #fail(cause: unknown): void {
-    this.#abandon(new Setback(unavailable(cause), this.#isCommitting));
+    this.#abandon(new Setback(unavailable(cause), this.#isCommitting && this.#hasWrites));
   }
 
   #abandon(failure: unknown): void {
@@ -161,8 +150,4 @@ export class Attempt {
     }
     this.#settle(failure);
   }
-}
-
-function rangeOf(from: string, to: string): IDBKeyRange {
-  return IDBKeyRange.bound(from, to, false, true);
 }
