@@ -96,6 +96,16 @@ fn segment_under_another_key_is_damage() {
 }
 
 #[test]
+fn stray_key_among_the_segments_hides_none_of_them() {
+    let (store, place) = sample();
+    for key in store.keys('s') {
+        let mut store = store.clone();
+        store.0.insert(format!("{key}?"), b"stray".into());
+        assert_eq!(salvage(&mut Tab::on(store, false), from(place, 0)), "0:a 1:b 2:c 3:d 4:e 5:f 6:g 7:h 8:i");
+    }
+}
+
+#[test]
 fn bad_page_never_makes_aborted_records_visible() {
     let (mut tab, place) = Tab::with_topic();
     for word in ["a", "b"] {

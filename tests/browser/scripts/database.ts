@@ -1,4 +1,18 @@
-// IndexedDB as an app or the browser would reach it, past the log.
+// A log on IndexedDB, and its database as an app or the browser would reach it, past the log.
+
+import { openLog } from "fencelog";
+import { numbered } from "../../conformance/records.ts";
+
+/** Tests by name. Each has a tab to itself, and takes its name for that of its log. */
+export type Cases = Record<string, (name: string) => Promise<void>>;
+
+/** A new handle, which has published 0, 1 and 2. */
+export async function started(name: string) {
+  const log = await openLog(name);
+  const topic = await log.topic("events");
+  await topic.publish(numbered(0, 3));
+  return { log, topic };
+}
 
 export function settled<T>(request: IDBRequest<T>): Promise<T> {
   return new Promise((resolve, reject) => {

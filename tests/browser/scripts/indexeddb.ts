@@ -1,53 +1,18 @@
-// What only IndexedDB can do to a log. Each function is one test, and has a tab to itself.
+// What only IndexedDB can do to a log.
 
 import { deleteLog, indexedDb, openLog } from "fencelog";
 import { equal, ok, refused, sleep, waiting } from "../../conformance/assert.ts";
-import { follow, KiB, numbered, padded, range, take, values } from "../../conformance/records.ts";
+import { follow, KiB, padded, range, take, values } from "../../conformance/records.ts";
 import { seeded } from "../../support/random.ts";
-import { databaseNames, inEveryStore, settled } from "./database.ts";
+import { type Cases, databaseNames, inEveryStore, settled, started } from "./database.ts";
+import { headStart } from "./head-start.ts";
+import { news } from "./news.ts";
+import { liveTimers, onTransaction } from "./spies.ts";
 
-/** Calls `listener` with every transaction that this tab starts from now on. */
-function onTransaction(listener: (transaction: IDBTransaction) => void) {
-  const { transaction } = IDBDatabase.prototype;
-  IDBDatabase.prototype.transaction = function (...args) {
-    const started = transaction.apply(this, args);
-    listener(started);
-    return started;
-  };
-}
+export const cases: Cases = {
+  ...headStart,
+  ...news,
 
-/** The timers that this tab sets from now on, until they fire or are cleared. */
-function liveTimers() {
-  const live = new Set<number | undefined>();
-  const { setTimeout, setInterval, clearTimeout } = window;
-  const clear = (id?: number) => {
-    live.delete(id);
-    clearTimeout(id);
-  };
-  const track = (id: number) => {
-    live.add(id);
-    return id;
-  };
-  Object.assign(window, {
-    setTimeout(callback: () => void, ms: number) {
-      const id = setTimeout(() => live.delete(id) && callback(), ms);
-      return track(id);
-    },
-    setInterval: (callback: () => void, ms: number) => track(setInterval(callback, ms)),
-    clearTimeout: clear,
-    clearInterval: clear,
-  });
-  return live;
-}
-
-async function started(name: string) {
-  const log = await openLog(name);
-  const topic = await log.topic("events");
-  await topic.publish(numbered(0, 3));
-  return { log, topic };
-}
-
-export const cases: Record<string, (name: string) => Promise<void>> = {
   async "a missing IndexedDB gives STORAGE_UNAVAILABLE, not a log in memory"(name) {
     ok(Reflect.deleteProperty(globalThis, "indexedDB") && !("indexedDB" in globalThis), "IndexedDB is still there");
     await Promise.all([openLog(name), deleteLog(name)].map((call) => refused(call, "STORAGE_UNAVAILABLE")));
@@ -111,6 +76,38 @@ export const cases: Record<string, (name: string) => Promise<void>> = {
     const [keys] = await inEveryStore(name, "readonly", (store) => store.getAllKeys(IDBKeyRange.bound("s", "t")));
     await inEveryStore(name, "readwrite", (store) => store.put({ not: "bytes" }, keys.at(-1)));
     await refused(values(await (await openLog(name)).topic("events")), "CORRUPT");
+  },
+
+  async "a value whose file the browser has lost hides only its own range"(name) {
+    const { topic } = await started(name);
+    for (const value of range(3, 7)) await topic.publish(padded(value, 100 * KiB));
+    const [keys] = await inEveryStore(name, "readonly", (store) => store.getAllKeys(IDBKeyRange.bound("s", "t")));
+    const { getAll } = IDBObjectStore.prototype;
+    IDBObjectStore.prototype.getAll = function (query, count) {
+      const request = getAll.call(this, query, count);
+      if (!(query as IDBKeyRange).includes(keys.at(-2))) return request;
+      const failed = { error: new DOMException("Data lost due to missing file.", "NotReadableError") } as IDBRequest;
+      request.onsuccess = () => failed.onerror?.(new Event("error"));
+      return failed;
+    };
+    const { next } = follow(topic);
+    for (const value of range(0, 5)) equal(await next(), value);
+    await refused(next(), "CORRUPT", { offset: 5, nextOffset: 6 });
+    equal(await values(topic, { from: 6 }), [6]);
+  },
+
+  async "a Blob that the browser never hands over is asked for again"(name) {
+    const { topic } = await started(name);
+    await topic.publish(padded(3, 100 * KiB));
+    const timers = liveTimers();
+    const { arrayBuffer } = Blob.prototype;
+    Blob.prototype.arrayBuffer = () => {
+      Blob.prototype.arrayBuffer = arrayBuffer;
+      for (const fire of timers.values()) fire();
+      return new Promise(() => {});
+    };
+    equal(await values(topic), range(0, 4));
+    equal(Blob.prototype.arrayBuffer, arrayBuffer);
   },
 
   async "a log carries on when its connection is dropped, between writes or in the middle of one"(name) {

@@ -3,7 +3,7 @@
 import { bytes, text } from "fencelog";
 import { seeded } from "../../support/random.ts";
 import { equal, refused } from "../assert.ts";
-import { committed, KiB, placed, range, take, values, valuesOf } from "../records.ts";
+import { committed, follow, KiB, placed, range, take, values, valuesOf } from "../records.ts";
 import type { Cases } from "../scene.ts";
 
 const utf8 = (string: string) => new TextEncoder().encode(string);
@@ -75,6 +75,56 @@ export const encoding: Cases = {
       (await topic.read().toArray()).map(({ key, value, headers }) => [key, value, Object.entries(headers)]),
       strings.map((string) => [string, string, [[string, string]]]),
     );
+  },
+
+  async "short text comes back whole, wherever in it a character is not ASCII"(scene) {
+    const { topic } = await scene.tab({ codec: text });
+    const strings = [...range(1, 10), 255, 256, 257].flatMap((length) =>
+      range(Math.max(length - 9, 0), length).flatMap((at) =>
+        [..."\x7f\x80\u0141\u8041"].map((odd) => `${"abcdefg".repeat(40).slice(0, at)}${odd}`.padEnd(length, "z")),
+      ),
+    );
+    await topic.publish(strings.map((value) => ({ value })));
+    equal(await values(topic), strings);
+  },
+
+  async "a run of small objects comes back whole, whatever interrupts it"(scene) {
+    const log = await scene.open();
+    const random = seeded(2);
+    const interruptions = [{}, null, 0, "{", { list: [{}] }, { é: "🪵\n," }, { long: "x".repeat(2 * KiB) }];
+    for (const [index, interruption] of interruptions.entries()) {
+      const topic = await log.topic<unknown>(`run ${index}`);
+      const sent = range(0, 400).map((n) => ({
+        key: random.below(2) ? `{"key":${n}}` : null,
+        value: n === 350 ? interruption : { n, text: "y".repeat(index === 0 ? 900 : random.below(9)) },
+        headers: random.below(2) ? { "{}": `{"header":${n}}` } : ({} as Record<string, string>),
+      }));
+      await topic.publish(sent);
+      equal(
+        (await topic.read().toArray()).map(({ key, value, headers }) => ({ key, value, headers })),
+        sent,
+      );
+    }
+  },
+
+  async "values that are JSON only beside their neighbours do not decode"(scene) {
+    const log = await scene.open();
+    const good = range(0, 10).map((n) => ({ n }));
+    const forgeries = [
+      ["{},{}"].map(utf8),
+      ['{"a":[{}', "{}]}", "{},{}"].map(utf8),
+      ['{"a":"', '{"}', "{},{}"].map(utf8),
+      ['{"a":1', '"b":2}', "{},{}"].map(utf8),
+      [Uint8Array.of(...utf8('{"a":"'), 0xff, ...utf8('"}'))],
+    ];
+    for (const [index, forgery] of forgeries.entries()) {
+      const topic = await log.topic(`forged ${index}`);
+      await topic.publish(good.map((value) => ({ value })));
+      await (await log.topic(topic.name, { codec: bytes })).publish(forgery.map((value) => ({ value })));
+      const { next } = follow(topic);
+      for (const value of good) equal(await next(), value);
+      await refused(next(), "DECODE_FAILED", { offset: good.length });
+    }
   },
 
   async "a header may be named like a property of every object"(scene) {
