@@ -148,6 +148,7 @@ impl Scan {
             self.take_keys(rows_of(answers, 0), goal);
         }
         let (Some(first), Some(last)) = (self.chosen.first(), self.chosen.last()) else { return Vec::new() };
+        // The value of a stray key among them ends this scan, as damage would. The next one starts beyond it.
         vec![Read::values(first.key()..key::only(&last.key()).end, self.chosen.len() as u32)]
     }
 
@@ -177,25 +178,21 @@ impl Scan {
     fn take_keys(&mut self, keys: &[Vec<u8>], goal: &mut dyn Goal) {
         let end = self.window.offsets.end.min(self.folded);
         let (mut covered, mut hole_to, mut bytes) = (self.position, self.folded, 0);
-        let parse = |(index, key): (usize, &Vec<u8>)| Some((index, Summary::from_key(key).ok()?));
-        let mut segments = keys.iter().enumerate().filter_map(parse).peekable();
-        let mut next_index = 0;
-        while let Some((index, segment)) = segments.next() {
+        let mut segments = keys.iter().filter_map(|key| Summary::from_key(key).ok()).peekable();
+        while let Some(segment) = segments.next() {
             if segment.offsets.start > covered {
                 hole_to = hole_to.min(segment.offsets.start);
                 break;
             }
             // One of the two was written with a frame that has been lost since, and there is no telling which.
-            if let Some((_, rival)) = segments.peek().filter(|(_, next)| next.offsets.start < segment.offsets.end) {
+            if let Some(rival) = segments.peek().filter(|next| next.offsets.start < segment.offsets.end) {
                 hole_to = hole_to.min(rival.offsets.end);
                 break;
             }
-            // The chosen segments are read as one range, so no stray key may lie among them.
-            let fits = index == next_index && bytes + segment.bytes <= self.budget_bytes;
+            let fits = bytes + segment.bytes <= self.budget_bytes;
             if covered >= end || !(fits || self.chosen.is_empty()) {
                 break;
             }
-            next_index = index + 1;
             covered = covered.max(segment.offsets.end);
             if self.chosen.is_empty() && goal.pass(&segment, &self.window) {
                 self.position = covered.min(end);
