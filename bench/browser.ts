@@ -11,14 +11,18 @@ import { type BrowserName, launch } from "../tests/support/browser.ts";
 import * as sizes from "./sizes.ts";
 import { interleave, type Samples, type Trial } from "./trial.ts";
 
-const IN_ONE_TAB = {
-  fencelog: [
-    ...["batches", "burst", "single", "conditional", "twoTopics", "replay", "visitSmall", "visitLarge"],
-    ...["manyPartitions", "oneProducer", "manyProducers", "inMemory", "encodingAlone", "million"],
-  ],
-  peers: ["limit", "dexieBatches", "idbBurst", "barePut", "bareIdlePut", "dexieReplay"],
-  sqlite: ["batches", "replay"],
-};
+/** Trials that are compared run next to each other, since a disk's pace can change within seconds. */
+const TRIALS = [
+  ["fencelog.million", "fencelog.visitLarge", "fencelog.visitSmall"],
+  ["fencelog.inMemory", "fencelog.encodingAlone"],
+  ["peers.dexieReplay", "fencelog.replay", "sqlite.replay"],
+  ["peers.limit", "sqlite.batches", "fencelog.batches", "peers.dexieBatches"],
+  ["fencelog.burst", "peers.idbBurst"],
+  ["fencelog.manyProducers", "fencelog.oneProducer"],
+  ["fencelog.manyPartitions", "fencelog.twoTopics", "fencelog.single", "peers.barePut", "fencelog.conditional"],
+  ["peers.bareIdlePut", "tabs.latency"],
+  ["tabs.one", "tabs.four"],
+].flat();
 /** Lets the browser finish deleting the last trial's database. */
 const PAUSE_MS = 200;
 
@@ -34,22 +38,19 @@ export async function measureBrowser(name: BrowserName, rounds: number, only: Re
   const [page, other] = pages;
   await page.bringToFront();
 
-  const trials: Record<string, Trial> = {
+  const inSeveralTabs: Record<string, Trial> = {
     "tabs.one": async () => (await writeAtOnce([page])).ms,
     "tabs.four": () => writeAtOnce(pages).then(({ ms, leastShare }) => ({ "tabs.four": ms, leastShare })),
     "tabs.latency": () => latency(page, other),
   };
-  for (const [contender, names] of Object.entries(IN_ONE_TAB)) {
-    for (const trial of names.map((name) => `${contender}.${name}`)) {
-      trials[trial] = () => sleep(PAUSE_MS).then(() => call(page, trial));
-    }
-  }
-  const chosen = Object.entries(trials).filter(([trial]) => only.test(trial));
-  for (const contender of Object.keys(IN_ONE_TAB)) {
-    const needs = ([trial]: [string, Trial]) => trial.startsWith(contender) && /replay|visit/i.test(trial);
-    if (chosen.some(needs)) await call(page, `${contender}.prepare`);
-  }
-  return [await browser.version(), await interleave(name, Object.fromEntries(chosen), rounds)];
+  const chosen = TRIALS.filter((trial) => only.test(trial));
+  const readers = chosen.filter((trial) => /replay|visit/i.test(trial)).map((trial) => trial.split(".")[0]);
+  for (const contender of new Set(readers)) await call(page, `${contender}.prepare`);
+  const trials = chosen.map((trial) => [
+    trial,
+    inSeveralTabs[trial] ?? (() => sleep(PAUSE_MS).then(() => call(page, trial))),
+  ]);
+  return [await browser.version(), await interleave(name, Object.fromEntries(trials), rounds)];
 }
 
 function call<T = number>(page: Page, name: string, ...parameters: unknown[]): Promise<T> {

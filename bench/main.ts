@@ -1,4 +1,4 @@
-// npm run bench -- [--rounds 7] [--in chromium,firefox,node,workerd] [--only <pattern of trials>] [--write]
+// npm run bench -- [--rounds 11] [--in chromium,firefox,node,workerd] [--only <pattern of trials>] [--write]
 
 import { readFile, writeFile } from "node:fs/promises";
 import { cpus } from "node:os";
@@ -13,7 +13,7 @@ import { IN_BROWSERS, ON_SERVERS } from "./targets.ts";
 
 const { values: options } = parseArgs({
   options: {
-    rounds: { type: "string", default: "7" },
+    rounds: { type: "string", default: "11" },
     in: { type: "string", default: "chromium,firefox,node,workerd" },
     only: { type: "string", default: "" },
     write: { type: "boolean", default: false },
