@@ -7,6 +7,7 @@ import { connect, serve } from "fencelog/http";
 import { refused } from "../conformance/assert.ts";
 import { MiB, padded, range, values } from "../conformance/records.ts";
 import { seeded } from "../support/random.ts";
+import { upload } from "../support/upload.ts";
 import { message, opened, post, site, verdict } from "./site.ts";
 
 const INVALID = [400, "INVALID_ARGUMENT"];
@@ -136,9 +137,11 @@ test("a body is refused as soon as it is known to be too large or malformed", as
 
 test("a client that sends too much over a real connection hears why", async () => {
   await using server = await site();
-  const body = new Uint8Array(41 * MiB);
-  assert.deepEqual(await verdict(post(server.url, body)), TOO_LARGE);
-  assert.deepEqual(await verdict(post(`${server.url}/records?topic=events`, body, "application/json")), TOO_LARGE);
+  for (const type of ["application/vnd.fencelog", "application/json"]) {
+    const url = `${server.url}/records?topic=events`;
+    assert.deepEqual(await verdict(post(url, new Uint8Array(41 * MiB), type)), TOO_LARGE);
+    assert.deepEqual(await upload(url, { "content-type": type }, 41 * MiB), TOO_LARGE);
+  }
 });
 
 test("a body that stalls is given up", async (t) => {

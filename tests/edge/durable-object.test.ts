@@ -7,6 +7,7 @@ import { connect } from "fencelog/http";
 import { equal, eventually, growsTo, refused, sleep, waiting } from "../conformance/assert.ts";
 import { follow, MiB, numbered, range, values } from "../conformance/records.ts";
 import { seeded } from "../support/random.ts";
+import { upload } from "../support/upload.ts";
 import { Workerd } from "../support/workerd.ts";
 
 const workerd = await Workerd.start();
@@ -201,4 +202,33 @@ test("an object serves the JSON routes, and refuses bodies that are malformed or
   assert.deepEqual(await post("application/vnd.fencelog", "FLG"), [400, "INVALID_ARGUMENT"]);
   assert.deepEqual(await post("application/json", new Uint8Array(17 * MiB)), [413, "TOO_LARGE"]);
   assert.deepEqual(await values(place.topic), [1]);
+});
+
+test("a refusal reaches a client that reads nothing until it has sent its whole body", async () => {
+  await using place = await object();
+  const json = { "content-type": "application/json" };
+  const cases = [
+    [json, 17, [413, "TOO_LARGE"]],
+    [{ ...json, "x-refuse": "yes" }, 16, [403, "UNAUTHORIZED"]],
+    [{ ...json, "x-deny": "yes" }, 16, [403, "UNAUTHORIZED"]],
+    [{ "content-type": "text/plain" }, 16, [415, "INVALID_ARGUMENT"]],
+    [{ "content-type": "application/vnd.fencelog" }, 16, [400, "INVALID_ARGUMENT"]],
+    [{ "content-type": "application/vnd.fencelog" }, 41, [413, "TOO_LARGE"]],
+  ] as const;
+  for (const [headers, size, expected] of cases) {
+    assert.deepEqual(await upload(`${place.url}/records?topic=events`, headers, size * MiB), expected);
+  }
+  assert.deepEqual(await values(place.topic), []);
+});
+
+test("a body that is declared too large is refused before any of it is sent", async () => {
+  await using place = await object();
+  const headers = { "content-type": "application/json", "content-length": String(17 * MiB) };
+  assert.deepEqual(await upload(`${place.url}/records?topic=events`, headers, 0), [413, "TOO_LARGE"]);
+});
+
+test("a refused client that sends without end is cut off", async () => {
+  await using place = await object();
+  const sent = upload(`${place.url}/records?topic=events`, { "content-type": "application/json" }, 1024 * MiB);
+  await assert.rejects(sent, { code: /EPIPE|ECONNRESET/ });
 });

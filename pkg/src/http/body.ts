@@ -13,13 +13,16 @@ export class Truncated extends LogError {
 }
 
 export class Body {
+  /** The sender has no more to send. */
+  hasEnded: boolean;
   readonly #reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
-  readonly #stallMs: number;
+  #stallMs: number;
   /** Received and not yet taken. */
   #chunk: Uint8Array = new Uint8Array();
 
   /** It gives up on a sender that is silent for `stallMs`. */
   constructor(stream: ReadableStream<Uint8Array> | null, stallMs: number) {
+    this.hasEnded = stream === null;
     this.#reader = stream?.getReader();
     this.#stallMs = stallMs;
   }
@@ -46,12 +49,19 @@ export class Body {
   }
 
   async hasMore(): Promise<boolean> {
-    while (this.#reader && this.#chunk.length === 0) {
+    while (this.#reader && !this.hasEnded && this.#chunk.length === 0) {
       const { done, value } = await this.#read(this.#reader);
-      if (done) break;
-      this.#chunk = value;
+      if (done) this.hasEnded = true;
+      else this.#chunk = value;
     }
     return this.#chunk.length > 0;
+  }
+
+  /** Closes it once it has ended, has given `limitBytes` more, or has been silent for `stallMs`. */
+  async discard(limitBytes: number, stallMs: number): Promise<void> {
+    this.#stallMs = stallMs;
+    await this.skip(limitBytes).catch(ignore);
+    this.close();
   }
 
   /** Lets go of whatever has not been read. */

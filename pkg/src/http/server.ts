@@ -8,6 +8,7 @@ import { BinaryProtocol } from "./binary.js";
 import { Body } from "./body.js";
 import { checkOrigin, corsHeaders } from "./cors.js";
 import { failure } from "./failure.js";
+import { linger } from "./linger.js";
 import { hasType, MEDIA_TYPE, REQUEST_BYTES, readPrefix } from "./message.js";
 import { Permit } from "./permit.js";
 import { JsonRoutes } from "./routes.js";
@@ -63,11 +64,10 @@ async function respond(
   } catch (thrown) {
     response = failure(thrown);
   }
-  body?.close();
   for (const [name, value] of Object.entries({ ...HEADERS, ...corsHeaders(origins, request) })) {
     response.headers.set(name, value);
   }
-  return response;
+  return body ? linger(response, body) : response;
 }
 
 function isBinary(request: Request): boolean {

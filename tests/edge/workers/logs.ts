@@ -1,7 +1,7 @@
 // A log that is open to all at every /<name>, with a few routes beside it that look and reach into its object.
 
 import { LogObject } from "fencelog/cloudflare";
-import { connect } from "fencelog/http";
+import { connect, deny } from "fencelog/http";
 import type { Namespace, State } from "./platform.ts";
 
 export class Logs extends LogObject {
@@ -36,6 +36,7 @@ export class Logs extends LogObject {
 export default {
   async fetch(request: Request, env: { Logs: Namespace }): Promise<Response> {
     const [, name = "", route] = new URL(request.url).pathname.split("/");
+    if (request.headers.has("x-deny")) return deny(request);
     const stub = env.Logs.getByName(name);
     if (route !== "relay") return stub.fetch(request);
     await using log = await connect("https://log", { fetch: (url, init) => stub.fetch(url, init) });
