@@ -5,7 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { build } from "esbuild";
 import { type BrowserName, launch, type Page, type Route, serveFiles } from "../tests/support/browser.ts";
 import * as sizes from "./sizes.ts";
-import { interleave, type Samples, type Trial } from "./trial.ts";
+import { asNested, interleave, nested, type Samples, type Trial } from "./trial.ts";
+import type { Kind } from "./values.ts";
 
 /** Trials that are compared run next to each other, since a disk's pace can change within seconds. */
 const TRIALS = [
@@ -21,6 +22,15 @@ const TRIALS = [
   ["peers.bareIdlePut", "tabs.latency"],
   ["tabs.one", "tabs.four"],
 ].flat();
+const NESTED_TRIALS = [
+  ["fencelog.million", "fencelog.stored"],
+  ["peers.dexieReplay", "fencelog.replay", "sqlite.replay"],
+  ["peers.limit", "sqlite.batches", "fencelog.batches", "peers.dexieBatches"],
+  ["fencelog.single", "peers.barePut"],
+  ["tabs.one", "tabs.four"],
+].flat();
+/** Each is the first work of a new page, with these parameters. */
+const COLD_TRIALS = { "fencelog.burst": [1], "peers.idbBurst": [], "fencelog.conditional": [], "peers.barePut": [] };
 /** Lets the browser finish deleting the last trial's database. */
 const PAUSE_MS = 200;
 
@@ -41,13 +51,29 @@ export async function measureBrowser(name: BrowserName, rounds: number, only: Re
     "tabs.four": () => writeAtOnce(pages).then(({ ms, leastShare }) => ({ "tabs.four": ms, leastShare })),
     "tabs.latency": () => latency(page, other),
   };
-  const chosen = TRIALS.filter((trial) => only.test(trial));
-  const readers = chosen.filter((trial) => /replay|visit/i.test(trial)).map((trial) => trial.split(".")[0]);
-  for (const contender of new Set(readers)) await call(page, `${contender}.prepare`);
-  const trials = chosen.map((trial) => [
-    trial,
-    inSeveralTabs[trial] ?? (() => sleep(PAUSE_MS).then(() => call(page, trial))),
-  ]);
+  const withValues = (kind: Kind, trial: string): Trial => {
+    let isPrepared = !/replay|visitLarge/i.test(trial);
+    return async () => {
+      for (const each of pages) await call(each, "chooseValues", kind);
+      if (!isPrepared) await call(page, `${trial.split(".")[0]}.prepare${/visit/.test(trial) ? "Visits" : ""}`);
+      isPrepared = true;
+      return inSeveralTabs[trial]?.() ?? sleep(PAUSE_MS).then(() => call(page, trial));
+    };
+  };
+  const onColdPage = (trial: string, parameters: unknown[]) => async () => {
+    const cold = await browser.newPage();
+    await cold.goto(site.url);
+    await sleep(PAUSE_MS);
+    const ms = await call(cold, trial, ...parameters);
+    await cold.close();
+    await page.bringToFront();
+    return ms;
+  };
+  const trials = [
+    ...TRIALS.map((trial) => [trial, withValues("flat", trial)] as const),
+    ...NESTED_TRIALS.map((trial) => [nested(trial), asNested(withValues("nested", trial))] as const),
+    ...Object.entries(COLD_TRIALS).map((trial) => [`cold.${trial[0]}`, onColdPage(...trial)] as const),
+  ].filter(([trial]) => only.test(trial));
   return [await browser.version(), await interleave(name, Object.fromEntries(trials), rounds)];
 }
 

@@ -16,8 +16,9 @@ import { type Contender, CREATE, INSERT, SELECT, throughLog, throughSql } from "
 import { trialOf } from "./server/trial.ts";
 import { measureSockets } from "./sockets.ts";
 import { streamTrials } from "./streams/trials.ts";
-import { interleave, type Samples } from "./trial.ts";
+import { asNested, interleave, nested, type Samples, type Trial } from "./trial.ts";
 import { uploadTrials } from "./uploads.ts";
+import { chooseValues } from "./values.ts";
 import { waitingTrials } from "./waiting.ts";
 
 export async function measureNode(rounds: number, only: RegExp): Promise<Samples> {
@@ -29,6 +30,8 @@ export async function measureNode(rounds: number, only: RegExp): Promise<Samples
   const trials = Object.entries({
     fencelog,
     plain,
+    [nested("fencelog")]: withNestedValues(fencelog),
+    [nested("plain")]: withNestedValues(plain),
     ...Object.fromEntries(Object.entries(keys).map(([name, trial]) => [`keys.${name}`, trial])),
     ...waitingTrials,
     ...compactionTrials(folder.path),
@@ -40,6 +43,13 @@ export async function measureNode(rounds: number, only: RegExp): Promise<Samples
   }).filter(([name]) => only.test(name));
   const samples = await interleave("node", Object.fromEntries(trials), rounds);
   return { ...samples, ...(await measureSockets(folder.path, rounds, only)) };
+}
+
+function withNestedValues(trial: Trial): Trial {
+  return asNested(() => {
+    chooseValues("nested");
+    return trial().finally(() => chooseValues("flat"));
+  });
 }
 
 function plainFile(path: string): Contender {

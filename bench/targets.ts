@@ -1,5 +1,7 @@
 // What the figures are compared with, and how good they have to be.
 
+import { nested } from "./trial.ts";
+
 export interface Target {
   work: string;
   /** One figure, or one divided by another within the same round. Figures are times, so `[peer, ours]` is a speed-up. */
@@ -10,7 +12,7 @@ export interface Target {
   must?: number;
   aim?: number;
   /** The target's label in the chart. A target without one is not drawn. */
-  bar?: string;
+  bar?: string | undefined;
 }
 
 const speed = (work: string, peer: string, ours: string, rest: Partial<Target> = {}): Target => ({
@@ -28,6 +30,17 @@ const cost = (work: string, figures: Target["figures"], must: number, aim: numbe
   aim,
 });
 
+/** `target`, and the same with nested values. */
+const withNested = (target: Target): Target[] => [
+  target,
+  {
+    ...target,
+    work: `${target.work}, nested values`,
+    figures: target.figures.map(nested) as Target["figures"],
+    bar: target.bar && "The same, nested values",
+  },
+];
+
 const BY_KEY: Target[] = [
   cost("Time of `get`: 1M keys against 10k", ["keysLarge.get", "keysSmall.get"], 2, 1.1),
   cost("Time to read a key's 10 records: 1M keys against 10k", ["keysLarge.history", "keysSmall.history"], 2, 1.1),
@@ -41,44 +54,63 @@ const againstReference = (work: string, figure: string) =>
   speed(work, `streams.reference.${figure}`, `streams.fencelog.${figure}`, { must: 1.5 });
 
 export const IN_BROWSERS: Target[] = [
-  speed("Batches of 1,000: rate against Dexie", "peers.dexieBatches", "fencelog.batches", {
-    must: 10,
-    bar: "Batches, against Dexie",
-  }),
-  speed("Batches of 1,000: rate against SQLite", "sqlite.batches", "fencelog.batches", {
-    must: 2,
-    bar: "Batches, against SQLite",
-  }),
-  speed("Batches of 1,000: rate against the limit", "peers.limit", "fencelog.batches", {
-    aim: 0.8,
-    bar: "Batches, against arrays in bare puts",
-  }),
+  ...withNested(
+    speed("Batches of 1,000: rate against Dexie", "peers.dexieBatches", "fencelog.batches", {
+      bar: "Batches, against Dexie",
+      must: 10,
+    }),
+  ),
+  ...withNested(
+    speed("Batches of 1,000: rate against SQLite", "sqlite.batches", "fencelog.batches", {
+      must: 1.5,
+      aim: 4,
+      bar: "Batches, against SQLite",
+    }),
+  ),
+  ...withNested(
+    speed("Batches of 1,000: rate against the limit", "peers.limit", "fencelog.batches", {
+      must: 0.7,
+      aim: 1,
+      bar: "Batches, against arrays in bare puts",
+    }),
+  ),
   speed("1,000 publishes at once: rate against idb transactions", "peers.idbBurst", "fencelog.burst", {
     must: 50,
     aim: 200,
     bar: "1,000 writes at once, against idb",
   }),
-  speed("One awaited publish: rate against a bare put", "peers.barePut", "fencelog.single", {
+  speed("The same, as the first work of a page", "cold.peers.idbBurst", "cold.fencelog.burst", { must: 50 }),
+  ...withNested(
+    speed("One awaited publish: rate against a bare put", "peers.barePut", "fencelog.single", {
+      must: 0.8,
+      aim: 0.95,
+      bar: "One awaited write, against a bare put",
+    }),
+  ),
+  speed("One awaited publish with a condition: rate against a bare put", "peers.barePut", "fencelog.conditional", {
     must: 0.65,
     aim: 0.95,
-    bar: "One awaited write, against a bare put",
   }),
-  speed("The same with a condition", "peers.barePut", "fencelog.conditional", { must: 0.65, aim: 0.95 }),
+  speed("The same, as the first work of a page", "cold.peers.barePut", "cold.fencelog.conditional"),
   speed("`publishAll` over two topics: rate against one publish", "fencelog.single", "fencelog.twoTopics", {
     must: 0.8,
     aim: 1,
   }),
-  speed("Replay of 100,000: rate against Dexie", "peers.dexieReplay", "fencelog.replay", {
-    must: 3,
-    aim: 10,
-    bar: "Replay, against Dexie",
-  }),
-  speed("Replay of 100,000: rate against SQLite", "sqlite.replay", "fencelog.replay", {
-    must: 2,
-    aim: 5,
-    bar: "Replay, against SQLite",
-  }),
-  speed("Four tabs writing: total rate against one tab", "tabs.one", "tabs.four", { must: 0.7, aim: 1 }),
+  ...withNested(
+    speed("Replay of 100,000: rate against Dexie", "peers.dexieReplay", "fencelog.replay", {
+      must: 3,
+      aim: 10,
+      bar: "Replay, against Dexie",
+    }),
+  ),
+  ...withNested(
+    speed("Replay of 100,000: rate against SQLite", "sqlite.replay", "fencelog.replay", {
+      must: 2.5,
+      aim: 5,
+      bar: "Replay, against SQLite",
+    }),
+  ),
+  ...withNested(speed("Four tabs writing: total rate against one tab", "tabs.one", "tabs.four", { must: 0.8, aim: 1 })),
   { work: "Four tabs writing: the smallest share", figures: ["leastShare"], unit: "", must: 0.1 },
   cost("Time until another tab has a record, against a bare put", ["tabs.latency", "peers.bareIdlePut"], 3, 1.5),
   cost(
@@ -93,8 +125,9 @@ export const IN_BROWSERS: Target[] = [
     must: 0.33,
     aim: 0.6,
   }),
-  cost("Wasm heap, writing and replaying 1M records", ["heapMiB"], 32, 8, " MiB"),
-  cost("Longest main-thread task meanwhile", ["longestTaskMs"], 50, 8, " ms"),
+  ...withNested(cost("Wasm heap, writing and replaying 1M records", ["heapMiB"], 32, 8, " MiB")),
+  ...withNested(cost("Longest main-thread task meanwhile", ["longestTaskMs"], 16, 8, " ms")),
+  cost("Stored bytes for each byte of JSON, nested values", [nested("storedPerByte")], 0.5, 0.3, ""),
   speed(
     "Batches into an indexed topic: rate against Dexie with one index",
     "peers.dexieIndexedBatches",
@@ -120,11 +153,18 @@ export const IN_BROWSERS: Target[] = [
 ];
 
 export const ON_SERVERS: Target[] = [
-  speed("Batches of 1,000: rate against plain inserts", "plain.batches", "fencelog.batches"),
+  ...withNested(
+    speed("Batches of 1,000: rate against plain inserts", "plain.batches", "fencelog.batches", { must: 1.5, aim: 3 }),
+  ),
   speed("Batches of 1,000: rate against multi-row inserts", "multiRow.batches", "fencelog.batches", { must: 2 }),
   speed("Batches of 1,000: rate against one bare row a batch", "oneRow.batches", "fencelog.batches"),
-  speed("One awaited publish: rate against a plain insert", "plain.single", "fencelog.single"),
-  speed("Replay of 100,000: rate against a plain select", "plain.replay", "fencelog.replay"),
+  ...withNested(
+    speed("One awaited publish: rate against a plain insert", "plain.single", "fencelog.single", {
+      must: 0.8,
+      aim: 0.95,
+    }),
+  ),
+  ...withNested(speed("Replay of 100,000: rate against a plain select", "plain.replay", "fencelog.replay")),
   cost("Time to open: the cursors of 100,000 devices against 1,000", ["cursors.many", "cursors.few"], 1.5, 1),
   cost("CPU of a publish: 500 followers of another topic against none", ["waiting.many", "waiting.none"], 1.2, 1),
   cost(

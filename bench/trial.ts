@@ -4,6 +4,18 @@ export type Trial = () => Promise<number | Record<string, number>>;
 /** Each figure's value in each round. */
 export type Samples = Record<string, number[]>;
 
+/** The name of a trial or a figure, when it is taken with nested values. */
+export const nested = (name: string) => `nested.${name}`;
+
+/** `trial`, with its figures named as those of nested values. */
+export function asNested(trial: Trial): Trial {
+  return async () => {
+    const result = await trial();
+    if (typeof result === "number") return result;
+    return Object.fromEntries(Object.entries(result).map(([figure, value]) => [nested(figure), value]));
+  };
+}
+
 /** Runs every trial once a round, so that a slow spell of the machine falls on all of them. The first round warms up. */
 export async function interleave(label: string, trials: Record<string, Trial>, rounds: number): Promise<Samples> {
   const samples: Samples = {};

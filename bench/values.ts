@@ -1,8 +1,10 @@
 // The data that every contender stores, and the check of what it gives back.
 
 import { seeded } from "../tests/support/random.ts";
+import { nestedValue } from "./nested.ts";
 
 export const BATCH = 1000;
+/** Of a flat value. */
 export const VALUE_BYTES = 100;
 
 export interface Value {
@@ -10,29 +12,47 @@ export interface Value {
   user: string;
   amount: number;
   note: string;
+  /** Only in a nested value. */
+  items?: { sku: string }[];
 }
+
+export type Kind = "flat" | "nested";
 
 const random = seeded(1);
 const LETTERS = "abcdefghijklmnopqrstuvwxyz ";
 
 /** Takes exactly `VALUE_BYTES` as JSON. The note is random, so that no store gains from compressing it. */
-function make(id: number): Value {
+function flatValue(id: number): Value {
   const value = { id, user: `user-${random.below(10_000)}`, amount: random.below(100_000) / 100, note: "" };
   const letters = Array.from({ length: VALUE_BYTES - JSON.stringify(value).length }, () => LETTERS[random.below(27)]);
   return { ...value, note: letters.join("") };
 }
 
 /** Made once and used in rotation, so that making values is no part of any time. */
-const POOL = Array.from({ length: 10 * BATCH }, (_, id) => make(id));
+const pools: Partial<Record<Kind, Value[]>> = {};
+let pool: Value[];
+/** The kind that all the functions here give and expect. */
+export let kind: Kind;
+
+export function chooseValues(wanted: Kind): void {
+  pools[wanted] ??= Array.from({ length: 10 * BATCH }, (_, id) => (wanted === "flat" ? flatValue : nestedValue)(id));
+  [kind, pool] = [wanted, pools[wanted]];
+}
+chooseValues("flat");
+
+/** The bytes of the first `count` values as JSON. */
+export function jsonBytes(count: number): number {
+  return new Blob(Array.from({ length: count }, (_, index) => JSON.stringify(valueAt(index)))).size;
+}
 
 export function valueAt(index: number): Value {
-  return POOL[index % POOL.length];
+  return pool[index % pool.length];
 }
 
 /** The values from `index * BATCH` on. */
 export function batchAt(index: number): Value[] {
-  const start = (index * BATCH) % POOL.length;
-  return POOL.slice(start, start + BATCH);
+  const start = (index * BATCH) % pool.length;
+  return pool.slice(start, start + BATCH);
 }
 
 export function recordsAt(index: number): { value: Value }[] {
@@ -46,13 +66,14 @@ export function keyedAt(index: number): { key: string; value: Value }[] {
   return batchAt(index).map((value, at) => ({ key: keyOf(index * BATCH + at), value }));
 }
 
-/** Takes the next value that was read, and touches each of its fields. */
+/** Takes the next value that was read, and checks fields at each of its depths. */
 export class Audit {
   #seen = 0;
 
-  see({ id, user, amount, note }: Value): void {
+  see({ id, user, amount, note, items }: Value): void {
     const wanted = valueAt(this.#seen++);
-    if (id !== wanted.id || amount !== wanted.amount || user.length !== wanted.user.length || note !== wanted.note) {
+    const isSame = id === wanted.id && amount === wanted.amount && user.length === wanted.user.length;
+    if (!isSame || note !== wanted.note || items?.[0].sku !== wanted.items?.[0].sku) {
       throw new Error(`Value ${this.#seen - 1} came back wrong`);
     }
   }

@@ -3,8 +3,9 @@
 import { deleteLog, type Log, memory, openLog } from "fencelog";
 import { watchEngine } from "../../tests/conformance/engine.ts";
 import { seeded } from "../../tests/support/random.ts";
+import { heldBytes } from "../peers/indexeddb.ts";
 import * as sizes from "../sizes.ts";
-import { audit, BATCH, batchAt, recordsAt, timed, timedEach, type Value, valueAt } from "../values.ts";
+import { audit, BATCH, batchAt, jsonBytes, kind, recordsAt, timed, timedEach, type Value, valueAt } from "../values.ts";
 import * as workloads from "../workloads.ts";
 
 const { events, fill } = workloads;
@@ -26,19 +27,31 @@ async function onLog<T>(name: string, work: (log: Log) => Promise<T>): Promise<T
 }
 
 export async function prepare(): Promise<void> {
-  const counts = { replayed: sizes.REPLAYED, small: sizes.SMALL_LOG, large: sizes.LARGE_LOG };
+  await onLog(`replayed ${kind}`, async (log) => fill(await events(log), sizes.REPLAYED));
+}
+
+export async function prepareVisits(): Promise<void> {
+  const counts = { small: sizes.SMALL_LOG, large: sizes.LARGE_LOG };
   for (const [name, count] of Object.entries(counts)) await onLog(name, async (log) => fill(await events(log), count));
 }
 
 export const batches = () => onNewLog((log) => workloads.batches(log, sizes.BATCHED));
 export const single = () => onNewLog((log) => workloads.singles(log, sizes.SINGLES));
 export const conditional = () => onNewLog((log) => workloads.singles(log, sizes.SINGLES, true));
-export const replay = () => onLog("replayed", async (log) => workloads.replay(await events(log), sizes.REPLAYED));
+export const replay = () =>
+  onLog(`replayed ${kind}`, async (log) => workloads.replay(await events(log), sizes.REPLAYED));
 
-/** Several bursts, since one is over too soon to time well. */
-export const burst = () =>
+/** Keys and values as IndexedDB gives them back, the reserve included, for each byte of the values' JSON. */
+export const stored = () =>
   onNewLog(async (log) => {
-    const [topic, bursts] = [await events(log), 10];
+    await fill(await events(log), sizes.BATCHED);
+    return { storedPerByte: (await heldBytes("trial")) / jsonBytes(sizes.BATCHED) };
+  });
+
+/** Several bursts by default, since one is over too soon to time well. */
+export const burst = (bursts = 10) =>
+  onNewLog(async (log) => {
+    const topic = await events(log);
     const ms = await timedEach(bursts, (round) =>
       Promise.all(
         Array.from({ length: sizes.BURST }, (_, at) => topic.publish({ value: valueAt(round * sizes.BURST + at) })),

@@ -3,7 +3,7 @@
 import { Dexie } from "dexie";
 import { deleteDB, type IDBPDatabase, openDB, unwrap } from "idb";
 import * as sizes from "../sizes.ts";
-import { audit, BATCH, batchAt, keyedAt, timed, timedEach, type Value, valueAt } from "../values.ts";
+import { audit, BATCH, batchAt, keyedAt, kind, timed, timedEach, type Value, valueAt } from "../values.ts";
 
 const STRICT = { durability: "strict" } as const;
 
@@ -58,6 +58,14 @@ export const idbBurst = () =>
     return timed(sizes.BURST, () => Promise.all(Array.from({ length: sizes.BURST }, write)));
   });
 
+/** The keys and values in the database of a log. */
+export async function heldBytes(name: string): Promise<number> {
+  const database = await openDB(name);
+  const rows = [...(await database.getAllKeys("fencelog")), ...(await database.getAll("fencelog"))];
+  database.close();
+  return new Blob(rows).size;
+}
+
 /** By default no index but the key, which is outside the value. No cache for live queries to keep up. */
 async function openDexie<Row = Value>(name: string, indexes = "++") {
   const dexie = new Dexie(name, { chromeTransactionDurability: "strict", cache: "disabled" });
@@ -67,7 +75,7 @@ async function openDexie<Row = Value>(name: string, indexes = "++") {
 }
 
 export async function prepare(): Promise<void> {
-  const { dexie, table } = await openDexie("dexie replayed");
+  const { dexie, table } = await openDexie(`dexie replayed ${kind}`);
   for (let index = 0; index < sizes.REPLAYED / BATCH; index++) await table.bulkAdd(batchAt(index));
   dexie.close();
 }
@@ -92,6 +100,6 @@ export async function dexieIndexedBatches(): Promise<number> {
 }
 
 export async function dexieReplay(): Promise<number> {
-  const { dexie, table } = await openDexie("dexie replayed");
+  const { dexie, table } = await openDexie(`dexie replayed ${kind}`);
   return timed(sizes.REPLAYED, async () => audit(await table.toArray(), sizes.REPLAYED)).finally(() => dexie.close());
 }

@@ -3,9 +3,9 @@
 
 import load from "@sqlite.org/sqlite-wasm";
 import * as sizes from "../sizes.ts";
-import { Audit, BATCH, batchAt, timed, timedEach } from "../values.ts";
+import { Audit, BATCH, batchAt, chooseValues, type Kind, kind, timed, timedEach } from "../values.ts";
 
-const pool = load().then((sqlite) => sqlite.installOpfsSAHPoolVfs({}));
+const pool = load().then((sqlite) => sqlite.installOpfsSAHPoolVfs({ initialCapacity: 12 }));
 
 async function open(name: string) {
   const database = new (await pool).OpfsSAHPoolDb(name);
@@ -42,8 +42,8 @@ async function read(name: string, count: number): Promise<number> {
 }
 
 export const trials = {
-  prepare: () => write("/replayed", sizes.REPLAYED),
-  replay: () => read("/replayed", sizes.REPLAYED),
+  prepare: () => write(`/replayed-${kind}`, sizes.REPLAYED),
+  replay: () => read(`/replayed-${kind}`, sizes.REPLAYED),
   async batches() {
     const ms = await write("/trial", sizes.BATCHED);
     await read("/trial", sizes.BATCHED);
@@ -52,9 +52,10 @@ export const trials = {
   },
 };
 
-addEventListener("message", ({ data }: MessageEvent<keyof typeof trials>) =>
-  trials[data]().then(
+addEventListener("message", ({ data: [trial, values] }: MessageEvent<[keyof typeof trials, Kind]>) => {
+  chooseValues(values);
+  trials[trial]().then(
     (ms) => postMessage({ ms }),
     (error) => postMessage({ error: String(error) }),
-  ),
-);
+  );
+});
