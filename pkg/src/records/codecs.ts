@@ -1,6 +1,6 @@
 import type { Schema } from "../api/schema.js";
 import type { Codec } from "../api/topic.js";
-import { describe, isBytes, mustBe, tagOf } from "../base/check.js";
+import { describe, isBytes, mustBe, tagOf, wellFormed } from "../base/check.js";
 import { invalid, messageOf } from "../base/error.js";
 import { validate } from "../base/schema.js";
 import { decodeStrictly, encoder } from "./utf8.js";
@@ -77,7 +77,11 @@ function refuseLosses(value: unknown): void {
     if (tagOf(value) === "Date" && Number.isNaN(Number(value))) throw lost(value);
     return;
   }
-  if (fields.constructor !== Object && tagOf(value) !== "Object") throw lost(value);
+  if (fields.constructor !== Object) {
+    if (tagOf(value) !== "Object") throw lost(value);
+    // The text of `JSON.rawJSON` is the only one that is not escaped.
+    if (!fields.constructor && typeof fields.rawJSON === "string") wellFormed(fields.rawJSON, "Raw JSON");
+  }
   for (const key in fields) {
     const field = fields[key];
     // A field that is undefined reads back as undefined.

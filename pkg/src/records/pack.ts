@@ -3,6 +3,7 @@
 import type { Codec, NewRecord } from "../api/topic.js";
 import { attached, isBytes, mustBe, tagOf, unknownField, wellFormed, whole } from "../base/check.js";
 import { hasCode, invalid, LogError, messageOf } from "../base/error.js";
+import { json } from "./codecs.js";
 import { copyAscii, encoder } from "./utf8.js";
 
 const RECORD_BYTES = 8 << 20;
@@ -112,7 +113,7 @@ export class Packer {
     if (key === undefined || key === null) this.#close(-1);
     else this.#field(key, "A key");
     if (value === null) this.#close(-1);
-    else this.#field(encode(codec, value), "What the codec gave for a value");
+    else this.#field(encode(codec, value), "What the codec gave for a value", codec === json);
     if (entries === undefined) return;
     for (const [name, content] of entries) {
       this.#field(name, "The name of a header");
@@ -120,10 +121,11 @@ export class Packer {
     }
   }
 
-  #field(content: unknown, name: string): void {
+  /** JSON `isWellFormed` by itself, since it escapes a lone surrogate. */
+  #field(content: unknown, name: string, isWellFormed = false): void {
     if (typeof content === "string") {
       if (content.length <= LONG_TEXT) {
-        this.#close(this.#text(content, name));
+        this.#close(this.#text(content, name, isWellFormed));
         return;
       }
       this.#checkField(content.length);
@@ -137,13 +139,13 @@ export class Packer {
   }
 
   /** Writes a field's text, and returns its length in bytes. */
-  #text(text: string, name: string): number {
+  #text(text: string, name: string, isWellFormed: boolean): number {
     this.#reserve(4 + 3 * text.length);
     const { bytes, view } = this.#slab;
     const start = this.#at + 4;
     if (text.length <= SHORT_TEXT && copyAscii(text, view, start)) return text.length;
     const { written } = encoder.encodeInto(text, bytes.subarray(start));
-    if (written !== text.length) wellFormed(text, name);
+    if (written !== text.length && !isWellFormed) wellFormed(text, name);
     return written;
   }
 

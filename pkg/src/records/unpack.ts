@@ -55,9 +55,13 @@ export class Chunk<V> {
   /** Up to `count` records. It stops before one that does not decode, and throws if that one comes first. */
   take(count: number): LogRecord<V>[] {
     const records: LogRecord<V>[] = [];
-    const values = this.#isArrayable && count >= ARRAY_RECORDS ? this.#parseAhead(count) : [];
     try {
-      while (records.length < count && this.#row < this.#tableEnd) records.push(this.#next(values[records.length]));
+      while (records.length < count && this.#row < this.#tableEnd) {
+        const left = count - records.length;
+        const values = this.#isArrayable && left >= ARRAY_RECORDS ? this.#parseAhead(left) : [];
+        for (const value of values) records.push(this.#next(value));
+        if (values.length === 0) records.push(this.#next(undefined));
+      }
     } catch (cause) {
       if (records.length === 0) throw this.#undecodable(cause);
     }

@@ -113,6 +113,8 @@ export const encoding: Cases = {
     const forgeries = [
       ["{},{}"].map(utf8),
       ['{"a":[{}', "{}]}", "{},{}"].map(utf8),
+      ['{"a":[{}', "{}]}", "{},0,{},0,{}"].map(utf8),
+      ['{"a":[1]},{}'].map(utf8),
       ['{"a":"', '{"}', "{},{}"].map(utf8),
       ['{"a":1', '"b":2}', "{},{}"].map(utf8),
       [Uint8Array.of(...utf8('{"a":"'), 0xff, ...utf8('"}'))],
@@ -125,6 +127,31 @@ export const encoding: Cases = {
       for (const value of good) equal(await next(), value);
       await refused(next(), "DECODE_FAILED", { offset: good.length });
     }
+  },
+
+  async "values with and without arrays, small and large, come back in any mixture"(fixture) {
+    const log = await fixture.open();
+    const flat = (n: number) => ({ n, text: "é".repeat(n % 300) });
+    const nested = (n: number) => ({ n, items: [[n], { 名: [flat(n)] }], text: "],\n[" });
+    const mixtures = [
+      nested,
+      (n: number) => (n % 700 === 699 ? nested(n) : flat(n)),
+      (n: number) => (n % 900 === 20 ? { n, text: "x".repeat(2000) } : nested(n)),
+    ];
+    for (const [index, make] of mixtures.entries()) {
+      const [topic, written] = [await log.topic(`mixture ${index}`), range(0, 2500).map(make)];
+      await topic.publish(written.map((value) => ({ value })));
+      equal(await values(topic), written);
+    }
+  },
+
+  async "a lone surrogate in a JSON value is kept, and refused where it would not be escaped"(fixture) {
+    const { topic } = await fixture.tab();
+    await topic.publish({ value: { text: "é\ud800" } });
+    equal(await values(topic), [{ text: "é\ud800" }]);
+    const { rawJSON } = JSON as { rawJSON?(text: string): unknown };
+    const raw = rawJSON?.('"\ud800"') ?? Object.assign(Object.create(null), { rawJSON: '"\ud800"' });
+    await refused(topic.publish({ value: [raw] }), "INVALID_ARGUMENT");
   },
 
   async "a header may be named like a property of every object"(fixture) {
