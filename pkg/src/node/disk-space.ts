@@ -35,8 +35,9 @@ export class DiskSpace {
   /** Comes just before an ordinary commit, and throws QUOTA_EXCEEDED if the reserve cannot cover it. */
   cover(): void {
     if (this.#hasFreePages()) this.#sql("PRAGMA incremental_vacuum");
-    const growth = this.#pragma("page_count") * this.#pragma("page_size") - sizeOf(this.#path);
-    if (!this.reserve.growTo(this.#restingBytes() + Math.max(growth, 0))) throw storageFull();
+    const size = sizeOf(this.#path);
+    const growth = this.#pragma("page_count") * this.#pragma("page_size") - size;
+    if (!this.reserve.growTo(this.#restingBytes(size) + Math.max(growth, 0))) throw storageFull();
   }
 
   /** Comes before a write that may spend the reserve. */
@@ -66,8 +67,8 @@ export class DiskSpace {
     if (sizeOf(`${this.#path}-wal`) === 0) this.#attempt(() => this.reserve.shrinkTo(this.#restingBytes()));
   }
 
-  #restingBytes(): number {
-    return LEAST_RESERVE_BYTES + Math.floor(sizeOf(this.#path) * FREEING_SHARE);
+  #restingBytes(size = sizeOf(this.#path)): number {
+    return LEAST_RESERVE_BYTES + Math.floor(size * FREEING_SHARE);
   }
 
   /** Whether the file has pages that only `incremental_vacuum` gives back. */

@@ -13,7 +13,9 @@ const PART_BYTES = 1 << 20;
 const CREATE = `CREATE TABLE IF NOT EXISTS fencelog (
   key TEXT NOT NULL, part INTEGER NOT NULL, value BLOB NOT NULL, PRIMARY KEY (key, part))`;
 const KEYS = "SELECT key FROM fencelog WHERE key >= ? AND key < ? AND part = 0 ORDER BY key LIMIT ?";
-const PARTS = `SELECT part, value FROM fencelog WHERE key IN (${KEYS}) ORDER BY key, part`;
+// The range ends at the first key past the limit. `key IN` would build a temporary table, which takes longer than the read.
+const PARTS = `SELECT key, part, value FROM fencelog
+  WHERE key >= ? AND key < coalesce((${KEYS} OFFSET ?), ?) ORDER BY key, part`;
 // With SELECT, a full database fails this statement alone. With VALUES, SQLite would roll back the whole transaction, and
 // a Durable Object is reset when that happens.
 const INSERT = "INSERT INTO fencelog (key, part, value) SELECT ?, ?, ?";
@@ -51,12 +53,15 @@ class SqlTable {
   }
 
   read({ from, to, limit, keys }: Read): Row[] {
-    const rows = this.#run(keys ? KEYS : PARTS, from, to, limit) ?? [];
-    if (keys) return rows.map(({ key }) => String(key));
+    if (keys) return (this.#run(KEYS, from, to, limit) ?? []).map(({ key }) => String(key));
     const values: Uint8Array[][] = [];
-    for (const { part, value } of rows) {
-      if (part === 0) values.push([]);
-      values.at(-1)?.push(bytesOf(value));
+    let current: unknown;
+    for (const { key, part, value } of this.#run(PARTS, from, from, to, 1, limit, to) ?? []) {
+      if (part === 0) {
+        current = key;
+        values.push([]);
+      }
+      if (key === current) values.at(-1)?.push(bytesOf(value));
     }
     return values.map((parts) => joined(parts));
   }
