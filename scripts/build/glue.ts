@@ -3,8 +3,11 @@
 
 import { transform } from "esbuild";
 
-/** `source` is the glue for the `bundler` target, which the wasm imports under the name `specifier`. */
-export async function factorySource(source: string, specifier: string): Promise<string> {
+/**
+ * `source` is the glue for the `bundler` target, which the wasm imports under the name `specifier`. `setUp` runs before any
+ * code of a new instance does.
+ */
+export async function factorySource(source: string, specifier: string, setUp: string): Promise<string> {
   // The driver frees what it makes. A finalizer would call into an instance that has trapped, and throw where nothing
   // can catch it.
   const define = { FinalizationRegistry: "undefined" };
@@ -12,6 +15,7 @@ export async function factorySource(source: string, specifier: string): Promise<
   return `export async function instantiate(module) {
 ${code}
 const { exports } = await WebAssembly.instantiate(module, { ${JSON.stringify(specifier)}: glue });
+${setUp}
 glue.__wbg_set_wasm(exports);
 exports.__wbindgen_start?.();
 return { ...glue, memory: exports.memory, another: () => instantiate(module) };

@@ -1,10 +1,11 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { gzipAsync } from "@gfx/zopfli";
 import { ask, run, runPackaged } from "../command.ts";
 import { Failure } from "../failure.mjs";
 import { scratch } from "../paths.ts";
 import { provideWasmBindgen, WASM_TARGET } from "../setup/rust.ts";
+import { cutCrcTable } from "./crc-table.ts";
 import { factoryDeclarations, factorySource } from "./glue.ts";
 import { type Crate, notices } from "./notices.ts";
 import { type Files, refresh, type Stage } from "./stage.ts";
@@ -21,9 +22,13 @@ const VARIANTS: Variant[] = [
   { name: "kafka", folder: "kafka", features: ["kafka"] },
 ];
 
+/** Small functions look alike, so the wasm gzips better if those that have one caller stay apart from it. */
+const WASM_OPT = ["-Oz", "--one-caller-inline-max-function-size=30", "--strip-producers", "--strip-target-features"];
+
 /** This stage's own code, and the version of wasm-opt. */
 const RECIPE = [
   "scripts/build/wasm.ts",
+  "scripts/build/crc-table.ts",
   "scripts/build/glue.ts",
   "scripts/build/notices.ts",
   "node_modules/binaryen/package.json",
@@ -66,7 +71,10 @@ async function compile({ name, features }: Variant, metadata: Metadata, folder: 
 async function optimise(name: string, compiled: string, workspace: string): Promise<Files> {
   const input = (suffix: string) => join(compiled, name + suffix);
   const output = join(workspace, `${name}.wasm`);
-  await runPackaged("binaryen", "wasm-opt", ["-Os", "--strip-producers", input("_bg.wasm"), "-o", output]);
+  const unoptimised = readFileSync(input("_bg.wasm"));
+  const setUp = cutCrcTable(unoptimised);
+  writeFileSync(output, unoptimised);
+  await runPackaged("binaryen", "wasm-opt", [...WASM_OPT, output, "-o", output]);
 
   const module = readFileSync(output);
   // Zopfli's gzip is 4 kB smaller than zlib's best.
@@ -74,7 +82,7 @@ async function optimise(name: string, compiled: string, workspace: string): Prom
   return new Map<string, string | Uint8Array>([
     [`${name}.wasm`, module],
     [`${name}.d.wasm.ts`, "declare const compiled: WebAssembly.Module;\nexport default compiled;\n"],
-    ["glue.js", await factorySource(readFileSync(input("_bg.js"), "utf8"), `./${name}_bg.js`)],
+    ["glue.js", await factorySource(readFileSync(input("_bg.js"), "utf8"), `./${name}_bg.js`, setUp)],
     ["glue.d.ts", factoryDeclarations(readFileSync(input(".d.ts"), "utf8"))],
     ["inline.js", `export const base64 = "${Buffer.from(gzipped).toString("base64")}";\n`],
     ["inline.d.ts", "/** The wasm, gzipped. */\nexport const base64: string;\n"],
