@@ -31,6 +31,11 @@ mod state;
 pub mod store;
 pub mod write;
 
+/// A third the size of the standard allocator.
+#[cfg(target_arch = "wasm32")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 pub use engine::Engine;
 pub use error::{Code, Details, Error, Reason, Report, Result};
 pub use event::{Event, Level};

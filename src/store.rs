@@ -32,7 +32,7 @@ pub(crate) fn rows_of(answers: &[Rows], index: usize) -> &[Vec<u8>] {
 /// Takes the writes of one storage transaction, in order, as they are decided. The core keeps no copy, so a large
 /// publish is never in its memory twice.
 pub trait Sink {
-    /// A `bulk` value is never needed inside a storage transaction, so the store may keep it out of line.
+    /// A `bulk` value is never needed inside a storage transaction, and is worth a file of its own.
     fn put(&mut self, key: &str, value: &[u8], bulk: bool);
     fn delete(&mut self, range: Range<String>);
 }

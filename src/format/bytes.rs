@@ -11,10 +11,14 @@ impl<'a> ByteReader<'a> {
         self.0.is_empty()
     }
 
+    #[inline(always)]
     pub fn take(&mut self, length: usize) -> Parsed<&'a [u8]> {
-        self.0.split_off(..length).ok_or(Malformed)
+        let (taken, rest) = (self.0.get(..length).ok_or(Malformed)?, &self.0[length..]);
+        self.0 = rest;
+        Ok(taken)
     }
 
+    #[inline(always)]
     pub fn array<const N: usize>(&mut self) -> Parsed<[u8; N]> {
         let (array, rest) = self.0.split_first_chunk().ok_or(Malformed)?;
         self.0 = rest;
@@ -22,6 +26,7 @@ impl<'a> ByteReader<'a> {
     }
 
     /// Takes `length` bytes, where -1 is null.
+    #[inline(always)]
     pub fn nullable(&mut self, length: i64) -> Parsed<Option<&'a [u8]>> {
         match length {
             -1 => Ok(None),

@@ -18,6 +18,7 @@ pub enum Kind {
     Frame = b'j',
     Deferred = b'k',
     Segment = b's',
+    Compressed = b'z',
     Aborted = b'a',
     Reserve = b'r',
     Scratch = b'w',

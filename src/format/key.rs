@@ -3,7 +3,6 @@
 //! A key is a letter and then numbers, each written as a dot, its count of hex digits and those digits. So keys sort as
 //! their numbers do: `j.19` is frame 9 and `j.210` is frame 16.
 
-use super::{Malformed, Parsed, require};
 use crate::ids::{FrameNumber, MAX_SAFE_INTEGER, Offset, Token, TopicId, TopicPartition};
 use std::ops::Range;
 
@@ -37,16 +36,15 @@ pub(crate) fn compose(letter: u8, numbers: &[u64]) -> String {
     key
 }
 
-pub(super) fn numbers<const N: usize>(letter: u8, key: &[u8]) -> Parsed<[u64; N]> {
-    let mut parts = key.split(|&byte| byte == b'.').skip(1);
+/// The first numbers of `key`, and 0 for any that it lacks. Only composing the key again shows that it is well-formed.
+pub(super) fn numbers<const N: usize>(key: &[u8]) -> [u64; N] {
     let mut numbers = [0; N];
-    for number in &mut numbers {
-        for &digit in parts.next().ok_or(Malformed)?.iter().skip(1) {
-            *number = *number << 4 | u64::from(char::from(digit).to_digit(16).ok_or(Malformed)?);
+    for (number, part) in numbers.iter_mut().zip(key.split(|&byte| byte == b'.').skip(1)) {
+        for &digit in part.iter().skip(1) {
+            *number = *number << 4 | u64::from(char::from(digit).to_digit(16).unwrap_or(0));
         }
     }
-    require(compose(letter, &numbers).as_bytes() == key)?;
-    Ok(numbers)
+    numbers
 }
 
 /// The first string after `prefix` and every key that continues it with more numbers.

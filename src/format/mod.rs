@@ -5,6 +5,7 @@
 pub mod aborted;
 pub mod batch;
 mod bytes;
+mod compression;
 pub mod deferred;
 pub mod envelope;
 pub mod index;

@@ -27,6 +27,7 @@ impl<'a> Iterator for Fields<'a> {
     }
 }
 
+#[inline(always)]
 fn field<'a>(reader: &mut ByteReader<'a>) -> Parsed<Field<'a>> {
     let length = i32::from_le_bytes(reader.array()?);
     reader.nullable(length.into())

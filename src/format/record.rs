@@ -18,6 +18,7 @@ pub struct Record<'a> {
     pub bytes: &'a [u8],
 }
 
+#[inline(always)]
 fn field<'a>(reader: &mut ByteReader<'a>) -> Parsed<Field<'a>> {
     let length = reader.varint()?;
     reader.nullable(length)

@@ -4,10 +4,15 @@ use super::batch::Batch;
 use super::bytes::ByteReader;
 use super::envelope::{self, Kind};
 use super::key::{self, KeyPrefix};
-use super::{Malformed, Parsed, require};
+use super::{Malformed, Parsed, compression, require};
 use crate::ids::{MAX_SAFE_INTEGER, Offset, Time, TopicId, TopicPartition};
 use crate::store::Sink;
+use std::borrow::Cow;
 use std::ops::Range;
+
+/// A segment with this many bytes of batches is `bulk`, however well it compresses: a trim that frees that much has to
+/// make room. A file for each smaller one would cost more than it saves.
+const BULK_BYTES: u64 = 16 << 10;
 
 /// One batch of a segment, or of a partition's tail in the journal.
 #[derive(Clone, Copy, Debug)]
@@ -60,12 +65,15 @@ pub struct Summary {
     /// Of its last batch.
     pub appended_at: Time,
     pub max_timestamp: Time,
+    /// How much shorter than `bytes` the batches are as stored. With 0 they are not compressed.
+    pub saved_bytes: u64,
 }
 
 impl Summary {
     pub fn of(place: TopicPartition, offsets: Range<Offset>, mut batches: &[u8]) -> Self {
         let bytes = batches.len() as u64;
-        let mut summary = Self { place, offsets, bytes, records: 0, appended_at: Time(0), max_timestamp: Time(0) };
+        let (appended_at, max_timestamp) = (Time(0), Time(0));
+        let mut summary = Self { place, offsets, bytes, records: 0, appended_at, max_timestamp, saved_bytes: 0 };
         while let Ok(StampedBatch { appended_at, batch, .. }) = StampedBatch::parse(&mut batches) {
             summary.appended_at = appended_at;
             if !batch.is_control() {
@@ -76,38 +84,48 @@ impl Summary {
         summary
     }
 
+    /// Only the key of a compressed segment has the last number.
     pub fn key(&self) -> String {
-        let Self { place, offsets, bytes, records, appended_at, max_timestamp } = self;
-        let (topic, partition) = (place.topic.0, place.partition.into());
-        let numbers =
-            [topic, partition, offsets.end.0, offsets.start.0, *bytes, *records, appended_at.0, max_timestamp.0];
-        key::compose(KeyPrefix::Segments as u8, &numbers)
+        let Self { place, offsets, bytes, records, appended_at, max_timestamp, saved_bytes } = self;
+        let (topic, partition, end, start) = (place.topic.0, place.partition.into(), offsets.end.0, offsets.start.0);
+        let numbers = [topic, partition, end, start, *bytes, *records, appended_at.0, max_timestamp.0, *saved_bytes];
+        key::compose(KeyPrefix::Segments as u8, &numbers[..numbers.len() - usize::from(*saved_bytes == 0)])
     }
 
     pub fn from_key(key: &[u8]) -> Parsed<Self> {
-        let [topic, partition, end, start, bytes, records, appended_at, max_timestamp] =
-            key::numbers(KeyPrefix::Segments as u8, key)?;
-        require(start < end)?;
-        Ok(Self {
-            place: TopicPartition { topic: TopicId(topic), partition: partition.try_into().or(Err(Malformed))? },
+        let [topic, partition, end, start, bytes, records, appended_at, max_timestamp, saved_bytes] = key::numbers(key);
+        let summary = Self {
+            place: TopicPartition { topic: TopicId(topic), partition: partition as u32 },
             offsets: Offset(start)..Offset(end),
             bytes,
             records,
             appended_at: Time(appended_at),
             max_timestamp: Time(max_timestamp),
-        })
+            saved_bytes,
+        };
+        require(start < end && saved_bytes <= bytes && summary.key().as_bytes() == key)?;
+        Ok(summary)
     }
 
-    /// Stores the segment. Its value repeats its key, so that a value under the wrong key is noticed.
-    pub fn put(&self, batches: &[u8], sink: &mut dyn Sink) {
+    /// Stores the segment, compressed if that is worth it. Its value repeats its key, so that a value under the wrong key
+    /// is noticed.
+    pub fn put(&mut self, batches: &[u8], sink: &mut dyn Sink) {
+        let block = compression::compress(batches);
+        let body = block.as_deref().unwrap_or(batches);
+        self.saved_bytes = (batches.len() - body.len()) as u64;
         let key = self.key();
-        sink.put(&key, &envelope::seal(Kind::Segment, &key, batches), true);
+        sink.put(&key, &envelope::seal(self.kind(), &key, body), self.bytes >= BULK_BYTES);
     }
 
     /// The batches of the stored segment.
-    pub fn open<'a>(&self, value: &'a [u8]) -> Parsed<&'a [u8]> {
-        let mut body = envelope::open(Kind::Segment, value).or(Err(Malformed))?;
-        require(envelope::take::<String>(&mut body)? == self.key() && body.len() as u64 == self.bytes)?;
-        Ok(body)
+    pub fn open<'a>(&self, value: &'a [u8]) -> Parsed<Cow<'a, [u8]>> {
+        let mut body = envelope::open(self.kind(), value).or(Err(Malformed))?;
+        require(envelope::take::<String>(&mut body)? == self.key())?;
+        require(body.len() as u64 + self.saved_bytes == self.bytes)?;
+        Ok(if self.saved_bytes == 0 { body.into() } else { compression::expand(body, self.bytes)?.into() })
+    }
+
+    fn kind(&self) -> Kind {
+        if self.saved_bytes == 0 { Kind::Segment } else { Kind::Compressed }
     }
 }

@@ -51,13 +51,14 @@ impl WriteStep for Reclaim {
             return Ok(DONE);
         }
         let (keys, may_be_more) = deletable(rows_of(answers, 0), draft.room);
-        let (mut dead_to, mut freed_bytes, mut first_live_end) = (Offset(0), 0, None);
+        let (mut dead_to, mut freed_bytes, mut saved_bytes, mut first_live_end) = (Offset(0), 0, 0, None);
         for segment in keys.iter().filter_map(|key| Summary::from_key(key).ok()) {
             if segment.offsets.end > partition.start {
                 first_live_end = Some(segment.offsets.end);
                 break;
             }
             (dead_to, freed_bytes) = (segment.offsets.end, freed_bytes + segment.bytes);
+            saved_bytes += segment.saved_bytes;
         }
         if dead_to > Offset(0) {
             draft.sink.delete(KeyPrefix::Segments.within(place, Offset(0)..dead_to));
@@ -71,6 +72,7 @@ impl WriteStep for Reclaim {
                 (stats.segment_bytes, progress.small_segments) = (0, 0);
             }
         });
+        draft.count_saved(place, 0, saved_bytes);
         Ok(if has_more { MORE } else { DONE })
     }
 }

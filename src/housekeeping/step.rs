@@ -84,11 +84,12 @@ impl Replacement {
 
     pub fn store(&self, draft: &mut Draft) {
         let Some((place, offsets)) = self.span() else { return };
-        let output = Summary::of(place, offsets.clone(), &self.batches);
+        let mut output = Summary::of(place, offsets.clone(), &self.batches);
         draft.sink.delete(KeyPrefix::Segments.within(place, offsets));
         output.put(&self.batches, draft.sink);
         let freed = self.input_bytes().saturating_sub(output.bytes);
         draft.update_cleanup(place, &|stats, _| stats.segment_bytes = stats.segment_bytes.saturating_sub(freed));
+        draft.count_saved(place, output.saved_bytes, self.inputs.iter().map(|input| input.saved_bytes).sum());
     }
 }
 

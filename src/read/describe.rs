@@ -41,7 +41,7 @@ impl From<&Partition> for Bounds {
 impl Description {
     pub(super) fn of(state: &State, journal: &Journal, watch: &mut Watch) -> Self {
         let mut description = Self {
-            stored_bytes: state.segment_bytes().saturating_add(journal.stored_bytes()),
+            stored_bytes: journal.stored_bytes(),
             next_topic: state.counters.next_topic,
             damage: journal.damage.clone().map(crate::Error::report),
             ..Self::default()
@@ -50,6 +50,10 @@ impl Description {
         for (&id, topic) in state.topics.iter() {
             description.topics.push((id, topic.name.clone(), topic.partitions.iter().map(Bounds::from).collect()));
             let bytes = topic.partitions.iter().map(Partition::stored_bytes).collect();
+            for Partition { cleanup, saved_bytes, .. } in &topic.partitions {
+                let segment_bytes = cleanup.segment_bytes.saturating_sub(*saved_bytes);
+                description.stored_bytes = description.stored_bytes.saturating_add(segment_bytes);
+            }
             description.indexed.extend(topic.is_indexed.then_some(id));
             description.settings.push((topic.settings.clone(), bytes));
         }

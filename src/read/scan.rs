@@ -210,7 +210,7 @@ impl Scan {
         let Some(segment) = self.chosen.get(self.fed).filter(|_| self.is_under_way()).cloned() else { return };
         self.fed += 1;
         match segment.open(value) {
-            Ok(batches) => self.walk(batches, segment.offsets, visitor),
+            Ok(batches) => self.walk(&batches, segment.offsets, visitor),
             Err(Malformed) => self.damaged_to = Some(segment.offsets.end),
         }
     }

@@ -214,7 +214,7 @@ impl Select {
         let Some(segment) = self.chosen.get(self.fed).cloned() else { return };
         self.fed += 1;
         if !self.has_enough() {
-            self.walk(segment.open(value), segment.offsets);
+            self.walk(segment.open(value).as_deref().or(Err(Malformed)), segment.offsets);
         }
     }
 }

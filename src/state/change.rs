@@ -108,6 +108,9 @@ pub enum Change {
     Indexed(TopicId, bool),
     Index(TopicPartition, Index),
 
+    /// How many bytes compression saves in all of a partition's segments.
+    Compressed(TopicPartition, u64),
+
     /// Stands for any variant that a later release has added. Never written.
     #[serde(other)]
     Unknown,
@@ -220,6 +223,7 @@ impl State {
             Change::Lifecycle(id, lifecycle) => self.set_lifecycle(id, lifecycle)?,
             Change::Indexed(id, is_indexed) => self.set_indexed(id, is_indexed)?,
             Change::Index(place, index) => self.set_index(place, index)?,
+            Change::Compressed(place, saved_bytes) => self.partition_mut(place)?.saved_bytes = saved_bytes,
             Change::Unknown => return None,
         }
         Some(())
@@ -249,6 +253,9 @@ impl State {
                 }
                 if partition.index != Index::default() {
                     put(Change::Index(place, partition.index.clone()));
+                }
+                if partition.saved_bytes > 0 {
+                    put(Change::Compressed(place, partition.saved_bytes));
                 }
                 put(Change::Histories(place, partition.histories.clone()));
                 partition.copied.into_iter().for_each(|copied| put(Change::Copied(place, copied)));

@@ -48,6 +48,9 @@ pub struct Partition {
     pub copied: Option<Copied>,
     #[serde(skip)]
     pub index: Index,
+    /// How much of `cleanup.segment_bytes` compression has saved. Only the log's description takes this off.
+    #[serde(skip)]
+    pub saved_bytes: u64,
 }
 
 /// What an open transaction has written to a partition.

@@ -155,16 +155,30 @@ impl<'a> Draft<'a> {
             return;
         }
         let batches = segment::batches_from(&partition.tail, partition.start);
+        let mut saved_bytes = 0;
         if let Ok(first) = StampedBatch::parse(&mut &*batches) {
-            Summary::of(place, first.batch.base()..partition.end, batches).put(batches, self.sink);
+            let mut segment = Summary::of(place, first.batch.base()..partition.end, batches);
+            segment.put(batches, self.sink);
+            saved_bytes = segment.saved_bytes;
             self.has_segments = true;
         }
         let offsets = partition.folded.max(partition.start)..partition.end;
         let entries = self.state.is_indexed(place).then(|| IndexEntry::of(batches, &offsets));
         self.journaled.remove(&place);
         self.emit(Change::Flushed { place, bytes: batches.len() as u64 });
+        self.count_saved(place, saved_bytes, 0);
         if let Some(Ok(entries)) = entries {
             self.store_run(place, offsets, Ok(&entries));
+        }
+    }
+
+    /// Takes what compression saves in the segments that this commit has put, and saved in those that it has deleted.
+    pub fn count_saved(&mut self, place: TopicPartition, put_bytes: u64, deleted_bytes: u64) {
+        let Ok(partition) = self.state.partition(place) else { return };
+        let total = partition.saved_bytes.saturating_add(put_bytes).saturating_sub(deleted_bytes);
+        let total = total.min(partition.cleanup.segment_bytes);
+        if total != partition.saved_bytes {
+            self.emit(Change::Compressed(place, total));
         }
     }
 

@@ -13,6 +13,7 @@ mod backups;
 mod changed;
 mod clocks;
 mod compaction;
+mod compression;
 mod conditions;
 mod damage;
 mod deferred;

@@ -19,7 +19,7 @@ pub fn append_frame(tab: &mut Tab, changes: &[u8]) {
     tab.store().0.insert(key::frame(number), seal(Kind::Frame, &(LOG, number, tab.now()), changes));
 }
 
-fn altered(store: &Store, key: &str, change: impl FnOnce(&mut Vec<u8>)) -> Tab {
+pub fn altered(store: &Store, key: &str, change: impl FnOnce(&mut Vec<u8>)) -> Tab {
     let mut store = store.clone();
     let value = store.0.get_mut(key).unwrap();
     change(value);

@@ -3,9 +3,15 @@
 //! `v` is a value, `k=v` has a key, `k=` is a tombstone, `#90` is a value of 90 bytes and `v@5` has a timestamp. What is
 //! read back has its offset in front and no timestamp: `0:v 1:k=#90`.
 
-use crate::rig::Record;
+use crate::rig::{Random, Record};
+use std::cell::Cell;
 
 const FILLER: u8 = b'#';
+
+thread_local! {
+    /// Each test has a thread of its own, and so the same fillers in every run.
+    static SEED: Cell<u64> = const { Cell::new(1) };
+}
 
 pub fn records(words: &str) -> Vec<Record> {
     words.split_whitespace().map(record).collect()
@@ -15,10 +21,16 @@ fn record(word: &str) -> Record {
     let (word, timestamp) = word.split_once('@').map_or((word, None), |(word, time)| (word, time.parse().ok()));
     let (key, value) = word.split_once('=').map_or((None, word), |(key, value)| (Some(key.into()), value));
     let value = match value.strip_prefix('#') {
-        Some(length) => Some(vec![FILLER; length.parse().unwrap()]),
+        Some(length) => Some(filler(length.parse().unwrap())),
         None => (!value.is_empty()).then(|| value.into()),
     };
     Record { key, value, headers: Vec::new(), timestamp }
+}
+
+/// Does not compress, so that it takes its own length in the store.
+fn filler(length: usize) -> Vec<u8> {
+    let mut random = Random(SEED.replace(SEED.get() + 1));
+    std::iter::once(FILLER).chain(std::iter::repeat_with(|| random.next() as u8)).take(length).collect()
 }
 
 pub fn words(records: &[(u64, Record)]) -> String {

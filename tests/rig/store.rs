@@ -75,7 +75,7 @@ impl Writes {
 
 impl Sink for Writes {
     fn put(&mut self, key: &str, value: &[u8], bulk: bool) {
-        assert_eq!(bulk, key.starts_with(['s', 'r']), "only segments and the reserve are bulk: {key}");
+        assert!(!bulk || key.starts_with(['s', 'r']), "only segments and the reserve are bulk: {key}");
         self.0.push(Write::Put(key.into(), value.into()));
     }
 

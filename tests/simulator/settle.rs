@@ -133,7 +133,8 @@ impl World {
         for key in self.store.keys('a') {
             assert!(self.model.partition(Page::open(&self.store.0[&key]).unwrap().place).is_ok(), "{key} is an orphan");
         }
-        let entry_bytes: u64 = segments.iter().map(|segment| segment.bytes).sum();
+        self.model.tally.reach_if(segments.iter().any(|segment| segment.saved_bytes > 0), Path::CompressedSegment);
+        let entry_bytes: u64 = segments.iter().map(|segment| segment.bytes - segment.saved_bytes).sum();
         let expected = entry_bytes + (self.store.bytes('j') + self.store.bytes('c')) as u64;
         assert_eq!(self.observer.inventory(&self.store).unwrap().stored_bytes, expected, "the log knows its own size");
     }

@@ -36,6 +36,7 @@ paths! {
     Fold,
     FoldOfLongJournal,
     DirectSegment,
+    CompressedSegment,
     AbortedPage,
     DuplicatesSkipped,
     NewAnonymousLease,

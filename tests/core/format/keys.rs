@@ -12,7 +12,16 @@ fn random_summary(random: &mut Random) -> Summary {
     let end = random_number(random).max(1);
     let offsets = Offset(random.below(end))..Offset(end);
     let [bytes, records, appended_at, max_timestamp] = [(); 4].map(|()| random_number(random));
-    Summary { place, offsets, bytes, records, appended_at: Time(appended_at), max_timestamp: Time(max_timestamp) }
+    let saved_bytes = random.pick(&[0, bytes / 2]);
+    Summary {
+        place,
+        offsets,
+        bytes,
+        records,
+        appended_at: Time(appended_at),
+        max_timestamp: Time(max_timestamp),
+        saved_bytes,
+    }
 }
 
 #[test]
@@ -20,8 +29,10 @@ fn number_is_its_count_of_hex_digits_and_then_those_digits() {
     let keys = [0, 9, 16, 0xabc, MAX_SAFE_INTEGER].map(|number| key::frame(FrameNumber(number)));
     assert_eq!(keys, ["j.0", "j.19", "j.210", "j.3abc", "j.e1fffffffffffff"]);
     let (place, offsets) = (TopicPartition { topic: TopicId(1), partition: 0 }, Offset(3)..Offset(16));
-    let summary = Summary { place, offsets, bytes: 5, records: 6, appended_at: Time(7), max_timestamp: Time(8) };
+    let summary =
+        Summary { place, offsets, bytes: 5, records: 6, appended_at: Time(7), max_timestamp: Time(8), saved_bytes: 0 };
     assert_eq!(summary.key(), "s.11.0.210.13.15.16.17.18");
+    assert_eq!(Summary { saved_bytes: 4, ..summary }.key(), "s.11.0.210.13.15.16.17.18.14");
 }
 
 #[test]
@@ -70,6 +81,8 @@ fn only_the_one_spelling_of_a_key_is_accepted() {
         ("another letter", "a.11.0.12.11.0.0.0.0"),
         ("a number too few", "s.11.0.12.11.0.0.0"),
         ("a number too many", "s.11.0.12.11.0.0.0.0.0"),
+        ("more saved than there is", "s.11.0.12.11.11.0.0.0.12"),
+        ("a partition of over 32 bits", "s.11.9100000000.12.11.0.0.0.0"),
         ("a leading zero", "s.201.0.12.11.0.0.0.0"),
         ("a wrong count of digits", "s.21.0.12.11.0.0.0.0"),
         ("a capital", "s.1A.0.12.11.0.0.0.0"),

@@ -68,12 +68,13 @@ fn every_version_so_far_is_read_and_only_a_higher_one_is_newer() {
 #[test]
 fn summary_counts_records_and_timestamps_without_markers() {
     let (batches, offsets) = (batches(), Offset(3)..Offset(8));
-    let summary = Summary::of(PLACE, offsets.clone(), &batches);
+    let mut summary = Summary::of(PLACE, offsets.clone(), &batches);
+    let (appended_at, max_timestamp) = (Time(300), Time(30));
     let expected =
-        Summary { place: PLACE, offsets, bytes: 248, records: 3, appended_at: Time(300), max_timestamp: Time(30) };
+        Summary { place: PLACE, offsets, bytes: 248, records: 3, appended_at, max_timestamp, saved_bytes: 0 };
     assert_eq!(summary, expected);
     let (key, value) = stored(|sink| summary.put(&batches, sink));
-    assert_eq!((key, summary.open(&value)), (summary.key(), Ok(batches.as_slice())));
+    assert_eq!((key, summary.open(&value)), (summary.key(), Ok(batches.into())));
     assert!(Summary { records: 4, ..summary }.open(&value).is_err());
 }
 

@@ -21,13 +21,13 @@ fn small_records_over_many_partitions_leave_few_segments_in_each() {
 #[test]
 fn merging_writes_each_byte_a_few_times_and_keeps_the_count_of_segments_low() {
     let ((mut tab, place), mut meter) = (Tab::with_topic(), Meter::default());
-    for _ in 0..1000 {
-        tab.segment(place, "a");
+    for _ in 0..500 {
+        tab.segment(place, "#80");
         meter.housekeep(&mut tab);
         assert!(tab.segments().len() <= 14, "{:?}", tab.segments());
     }
     assert!(meter.written_bytes < 5 * tab.store().bytes('s'), "{meter:?} for {}", tab.store().bytes('s'));
-    assert!(offsets(&mut tab, place).into_iter().eq(0..1000));
+    assert!(offsets(&mut tab, place).into_iter().eq(0..500));
 }
 
 #[test]

@@ -6,15 +6,12 @@
 
 import type { Put } from "../store.js";
 
-/** A file for each smaller value would cost more than it saves. */
-const BLOB_BYTES = 16 << 10;
-
 export class BlobPolicy {
   /** Chromium is known by a feature that it alone has, since a WebKit may give Chrome's name as its user agent. */
   #isAllowed = "dataLoss" in (globalThis.IDBVersionChangeEvent?.prototype ?? {});
 
-  appliesTo({ value, bulk }: Put): boolean {
-    return this.#isAllowed && bulk && value.length >= BLOB_BYTES;
+  appliesTo({ bulk }: Put): boolean {
+    return this.#isAllowed && bulk;
   }
 
   /** The browser has refused a Blob, as a private window may. */
