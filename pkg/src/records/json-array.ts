@@ -11,7 +11,7 @@
 import { decodeStrictly } from "./utf8.js";
 
 const [BRACE, OPEN, CLOSE] = [0x7b, 0x5b, 0x5d];
-const ARRAY_BYTES = 256 << 10;
+const ARRAY_BYTES = 64 << 10;
 /** A longer value gains nothing. */
 const VALUE_BYTES = 1 << 10;
 /** The most that a separator takes: a line feed, two commas and a number of nine digits. */
