@@ -5,7 +5,9 @@
 // and every argument goes through `unwrap`.
 
 /** Raise the number when what `internal` or `http` uses of a handle changes, so that copies which differ refuse to mix. */
-const keyOf = (kind: string) => Symbol.for(`fencelog.${kind}.1`);
+const keyOf = (kind: string) => (keys[kind] ??= Symbol.for(`fencelog.${kind}.1`));
+/** Every publish looks one up. */
+const keys: Record<string, symbol> = {};
 
 /** Binds the methods and getters of `handle` to it and, given a `kind`, lets `unwrap` find it again. */
 export function expose(handle: object, kind?: string): void {
