@@ -5,10 +5,11 @@ import { backup } from "fencelog/backup";
 import { mirror } from "fencelog/streams";
 import { equal, ok } from "../conformance/assert.ts";
 import { KiB, range } from "../conformance/records.ts";
+import { seeded } from "../support/random.ts";
 
 const KEYS = 10;
-/** Large enough that each commit writes a segment, and that a backup takes several steps. */
-const FILLER = "x".repeat(250 * KiB);
+/** Large enough that each commit writes a segment, and that a backup takes several steps. It does not compress. */
+const FILLER = Array.from(seeded(1).bytes(250 * KiB), (byte) => String.fromCharCode(48 + (byte % 43))).join("");
 
 /** What a backup has to restore to. */
 export interface Moment {

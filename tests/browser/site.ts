@@ -10,7 +10,7 @@ const IMPORTS = {
   chai: "/chai.js",
   fencelog: "/dist/index.js",
   ...Object.fromEntries(
-    ["streams", "http", "kafka", "backup", "inspect", "sync", "testing"].map((entry) => [
+    ["streams", "http", "kafka", "backup", "inspect", "sync", "testing", "durable-streams"].map((entry) => [
       `fencelog/${entry}`,
       `/dist/${entry}.js`,
     ]),

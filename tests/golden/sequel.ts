@@ -1,18 +1,19 @@
 // What today's package must be able to do with a golden log: read all of it, and carry on from it. Runs anywhere.
 
 import { bytes, type Isolation, type Log, type LogStorage, openLog } from "fencelog";
+import { serveStreams } from "fencelog/durable-streams";
 import { mirror } from "fencelog/streams";
 import type { Write } from "../../pkg/src/storage/store.ts";
-import { equal, ok } from "../conformance/assert.ts";
+import { equal, ok, refused } from "../conformance/assert.ts";
 import { Faults } from "../conformance/faults.ts";
 import { committed, DAY_MS, numbered, placed, range, take, values } from "../conformance/records.ts";
 import { ABORTED, CHECKPOINT, FRAME, SEGMENT, Stored } from "../conformance/stored.ts";
-import { ERAS, THEN } from "./story.ts";
+import { ERAS, postOnce, THEN } from "./story.ts";
 
 /** Where a stored value has its format's version. */
 const VERSION_AT = 4;
-/** A page of histories, a cursor, how far a mirror has a history, and a reply. */
-const ENTRIES = { h: 1, m: 1, n: 1, p: 1 };
+/** The kinds of value that format 2 adds. docs/format.md has the letters. */
+const ENTRIES = { h: 1, i: 2, m: 1, n: 1, o: 1, p: 1, t: 1 };
 
 /** All that the API shows of the log, one fact a line. It leaves out the log's id, which is random. */
 export async function readWhole(storage: LogStorage): Promise<string[]> {
@@ -98,6 +99,9 @@ export async function carryOn(storage: LogStorage): Promise<void> {
     equal(await values(mirrored), range(0, 5), "the mirror");
   }
 
+  const isFormat2 = (await log.describe()).topics.some(({ name }) => name === "folded-accounts");
+  if (isFormat2) for (const era of ERAS) await carryOnFromFormat2(log, era);
+
   now += 61_000;
   for (const era of ERAS) {
     equal(await values(await log.topic(`${era}-ledger`)), ["committed", "held back"], "the ledger, after the timeout");
@@ -119,9 +123,29 @@ export async function carryOn(storage: LogStorage): Promise<void> {
     const { start } = await (await again.topic(`${era}-orders`)).offsets(0);
     equal(start, 2, "the start, once retention has dropped what is old and consumed");
   }
+  ok(!(await again.describe()).topics.some(({ name }) => name.endsWith("-reply")), "A topic has outlived its expiry");
   const kept = await placed(await again.topic("settings"));
   equal(kept.flat(), [8, 8, 10, "new"], "the compacted topic");
   equal(await values(await again.topic("attempts")), [0, 10, 20, 30, 40], "the committed attempts");
   equal(await again.verify(), [], "damage");
   await again.close();
+}
+
+async function carryOnFromFormat2(log: Log, era: string): Promise<void> {
+  const accounts = await log.topic(`${era}-accounts`);
+  equal(await values(accounts, { key: "account 0" }), [0, 4], "a key's records");
+  await refused(accounts.publish([], { expectedKeys: { "account 2": null } }), "OFFSET_MISMATCH", { actual: 2 });
+
+  const { closed, metadata, expiry } = await (await log.topic(`${era}-reply`)).describe({ metadata: ["state"] });
+  equal([closed, metadata, expiry], [true, { state: "done" }, { at: THEN + DAY_MS }], "the closed topic");
+
+  // Firefox cannot be a server, since its requests have no stream of their body.
+  if ("body" in Request.prototype) equal(await postOnce(log, era), 0, "the receipt of a repeated Idempotency-Key");
+  const streams = serveStreams(log, { authorize: () => true });
+  const read = (name: string) => streams(new Request(`http://golden/v1/stream/${era}-${name}`));
+  equal(
+    [await (await read("fork")).text(), (await read("source")).status],
+    ["inherited", 410],
+    "a fork and its source",
+  );
 }

@@ -1,6 +1,8 @@
 // Writes a golden log: every kind of stored value and of state, both in the checkpoint and in frames. Runs anywhere.
 
 import { bytes, type Log, LogError, type LogStorage, openLog } from "fencelog";
+import { serveStreams } from "fencelog/durable-streams";
+import { serve } from "fencelog/http";
 import { mirror } from "fencelog/streams";
 import { DAY_MS, KiB, MiB, numbered, range, take } from "../conformance/records.ts";
 import { withStores } from "../conformance/stored.ts";
@@ -16,8 +18,10 @@ export async function writeStory(storage: LogStorage): Promise<void> {
   const tab = killable(storage);
   const log = await openLog(tab.storage, { now: () => THEN });
   await writeStates(log, "folded");
+  await writeStatesOfFormat2(log, "folded");
   await writeBulk(log);
   await writeStates(log, "framed");
+  await writeStatesOfFormat2(log, "framed");
   // As a tab that is killed, it leaves its session, its members and its open transactions behind.
   tab.kill();
   await log.close();
@@ -80,10 +84,37 @@ async function writeStates(log: Log, era: string): Promise<void> {
   await ledger.publish({ value: "held back" });
 }
 
+async function writeStatesOfFormat2(log: Log, era: string): Promise<void> {
+  const accounts = await log.topic(`${era}-accounts`, { index: true });
+  // The last record is large enough for a segment and a run of their own.
+  const values = [...range(0, 5), "x".repeat(40 * KiB)];
+  await accounts.publish(values.map((value, index) => ({ key: `account ${index % 4}`, value })));
+
+  const reply = await log.topic(`${era}-reply`, { metadata: { state: "open" }, expiry: { at: THEN + DAY_MS } });
+  await reply.publish({ value: "done" }, { update: { metadata: { state: "done" }, close: true } });
+
+  await postOnce(log, era);
+  const streams = serveStreams(log, { authorize: () => true });
+  const send = (method: string, name: string, init: RequestInit = {}) =>
+    streams(new Request(`http://golden/v1/stream/${era}-${name}`, { method, ...init }));
+  await send("PUT", "source", { body: "inherited" });
+  await send("PUT", "fork", { headers: { "stream-forked-from": `/v1/stream/${era}-source` } });
+  await send("DELETE", "source");
+}
+
+/** Gives the offset in the receipt. */
+export async function postOnce(log: Log, era: string): Promise<number> {
+  const headers = { "content-type": "application/json", "idempotency-key": "golden" };
+  const body = JSON.stringify({ records: [{ value: "once" }] });
+  const request = new Request(`http://golden/records?topic=${era}-posted`, { method: "POST", headers, body });
+  return (await (await serve(log, { authorize: () => true })(request)).json()).offset;
+}
+
 async function writeBulk(log: Log): Promise<void> {
-  // One value that a browser keeps as a Blob, and one that SQLite splits over rows. Both compress to almost nothing.
+  // A segment that is compressed, which Chromium keeps as a Blob, and one too large for that, which SQLite splits over rows.
   const files = await log.topic("files", { codec: bytes });
-  for (const size of [40 * KiB, MiB + 1]) await files.publish({ value: new Uint8Array(size).map((_, at) => at % 7) });
+  for (const size of [40 * KiB, 2 * MiB + 1])
+    await files.publish({ value: new Uint8Array(size).map((_, at) => at % 7) });
 
   const attempts = await log.topic("attempts");
   const producer = await log.producer({ id: "attempter" });

@@ -29,11 +29,11 @@ function inlinesEngine(script: Buffer): boolean {
   return gzipped.some((base64) => gunzipSync(Buffer.from(base64, "base64")).equals(engine));
 }
 
-test("the main entry, with its chunks and its wasm, is at most 200 kB gzipped", async (t) => {
+test("the main entry, with its chunks and its wasm, is at most 172 kB gzipped", async (t) => {
   const loaded = await loadedBy("fencelog");
   t.diagnostic(`fencelog: ${gzippedSize(loaded)} bytes gzipped`);
   assert.ok(loaded.some(inlinesEngine), "the wasm was not counted");
-  assert.ok(gzippedSize(loaded) <= 200_000, `it is ${gzippedSize(loaded)} bytes`);
+  assert.ok(gzippedSize(loaded) <= 172_000, `it is ${gzippedSize(loaded)} bytes`);
 });
 
 test("the slim entry does not load the inlined wasm", async (t) => {
