@@ -139,8 +139,7 @@ async function carryOnFromFormat2(log: Log, era: string): Promise<void> {
   const { closed, metadata, expiry } = await (await log.topic(`${era}-reply`)).describe({ metadata: ["state"] });
   equal([closed, metadata, expiry], [true, { state: "done" }, { at: THEN + DAY_MS }], "the closed topic");
 
-  // Firefox cannot be a server, since its requests have no stream of their body.
-  if ("body" in Request.prototype) equal(await postOnce(log, era), 0, "the receipt of a repeated Idempotency-Key");
+  equal(await postOnce(log, era), 0, "the receipt of a repeated Idempotency-Key");
   const streams = serveStreams(log, { authorize: () => true });
   const read = (name: string) => streams(new Request(`http://golden/v1/stream/${era}-${name}`));
   equal(

@@ -48,7 +48,7 @@ export function handlerOf(options: HandlerOptions, protocol: Protocol): (request
 
   function contextOf(request: Request): HandlerContext {
     if (request.bodyUsed) throw new Error("Something has read the request's body. Pass the request on unread.");
-    const body: Body = new Body(request.body, STALL_MS, (bytes) => share.reserve(bytes));
+    const body: Body = new Body(streamOf(request), STALL_MS, (bytes) => share.reserve(bytes));
     const share = inFlight.share(request, body);
     const rules = new WriteRules(request, options, emit);
     const readBody = async (limitBytes: number) => {
@@ -89,4 +89,15 @@ export function handlerOf(options: HandlerOptions, protocol: Protocol): (request
 /** 0 if the request does not say. */
 export function declaredLength({ headers }: Request): number {
   return Number(headers.get("content-length")) || 0;
+}
+
+/** Firefox's requests have no `body`. A server runs there in a page's own tests, and in the demo. */
+function streamOf(request: Request): ReadableStream<Uint8Array> | null {
+  if (request.body !== undefined) return request.body;
+  return new ReadableStream({
+    async start(stream) {
+      stream.enqueue(new Uint8Array(await request.arrayBuffer()));
+      stream.close();
+    },
+  });
 }
