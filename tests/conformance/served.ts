@@ -6,7 +6,8 @@ import { LONG_TIMEOUT_MS, skipTimeout } from "../support/clock.ts";
 import type { LogLocation } from "./target.ts";
 
 const IN_DOUBT = "a write to a server that keeps failing ends in OUTCOME_UNKNOWN, as network.test.ts holds";
-const ON_THE_SERVER = "housekeeping reports to the onEvent of the server's log";
+const ON_THE_SERVER = "housekeeping and repairs report to the onEvent of the server's log";
+const READ_ONLY = "readOnly is an option of openLog, and not of connect";
 const UNORDERED = "it counts on reads arriving in order, so followers.test.ts holds a server to it";
 
 /** The cases that cannot hold through a server, and why. */
@@ -18,6 +19,10 @@ export const LOCAL_ONLY: Record<string, string> = {
   "after a trap every waiter gets the first error, and the log opens again whole": IN_DOUBT,
   "damage that stops compaction is reported, and writes go on": ON_THE_SERVER,
   "a round that fails is reported, and the next write tries again": ON_THE_SERVER,
+  "one bad copy of the checkpoint is repaired from the other, and reported": ON_THE_SERVER,
+  "a missing log gives LOG_RESET, and is not created": READ_ONLY,
+  "every write gives INVALID_STATE, and nothing that is due gets done": READ_ONLY,
+  "an overdue transaction holds readers back until another handle ends it": READ_ONLY,
   "publishes to another topic, by either handle, wake no follower": UNORDERED,
   "followers of one partition share a fetch": UNORDERED,
 };

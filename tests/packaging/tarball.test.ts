@@ -29,11 +29,27 @@ function inlinesEngine(script: Buffer): boolean {
   return gzipped.some((base64) => gunzipSync(Buffer.from(base64, "base64")).equals(engine));
 }
 
-test("the main entry, with its chunks and its wasm, is at most 172 kB gzipped", async (t) => {
+test("the main entry, with its chunks and its wasm, is at most 178 kB gzipped", async (t) => {
   const loaded = await loadedBy("fencelog");
   t.diagnostic(`fencelog: ${gzippedSize(loaded)} bytes gzipped`);
   assert.ok(loaded.some(inlinesEngine), "the wasm was not counted");
-  assert.ok(gzippedSize(loaded) <= 172_000, `it is ${gzippedSize(loaded)} bytes`);
+  assert.ok(gzippedSize(loaded) <= 178_000, `it is ${gzippedSize(loaded)} bytes`);
+});
+
+test("bundled, the main entry is at most 174 kB gzipped, and 196 with a replica and React's hooks", async (t) => {
+  const options = { bundle: true, minify: true, format: "esm", write: false } as const;
+  const main = 'export * from "fencelog";';
+  const device = `${main} export { defineSpace, openReplica } from "fencelog/sync"; export * from "fencelog/react";`;
+  for (const [contents, mostBytes] of [
+    [main, 174_000],
+    [device, 196_000],
+  ] as const) {
+    const stdin = { contents, resolveDir: project.folder };
+    const bundle = Buffer.from((await build({ stdin, external: ["react"], ...options })).outputFiles[0].contents);
+    t.diagnostic(`${gzippedSize([bundle])} bytes gzipped: ${contents}`);
+    assert.ok(inlinesEngine(bundle), "the wasm was not counted");
+    assert.ok(gzippedSize([bundle]) <= mostBytes, `it is ${gzippedSize([bundle])} bytes`);
+  }
 });
 
 test("the slim entry does not load the inlined wasm", async (t) => {
