@@ -45,7 +45,7 @@ export interface Log extends AsyncDisposable {
 }
 
 export interface LogInfo {
-  /** What the log holds. The storage's own overhead comes on top. */
+  /** What the log holds, after compression. The storage's own overhead comes on top. */
   storedBytes: number;
   topics: TopicInfo[];
   producers: { id?: string; pid: number; epoch: number; inTransaction: boolean }[];
@@ -61,7 +61,7 @@ export interface TopicInfo {
   partitions: Bounds[];
   /** As `log.topic` takes them. */
   settings: { retention: Retention; compact: false | { tombstoneMs: number }; index?: true };
-  /** The stored size of the topic's records, and of those in each partition. */
+  /** The size of the topic's records before compression, and of those in each partition. */
   bytes: number;
   partitionBytes: number[];
 }

@@ -59,7 +59,7 @@ export interface TopicState {
 export interface Retention {
   /** Drops records this long after they were appended. */
   ms?: number | undefined;
-  /** Drops a partition's oldest records once it holds more than this. */
+  /** Drops a partition's oldest records once it holds more than this, before compression. */
   bytes?: number | undefined;
   /** Keeps a record until each of these groups has committed it. With no `ms` or `bytes`, it is dropped then. */
   consumedBy?: string[] | undefined;

@@ -37,7 +37,7 @@ export interface Stamp {
 export interface Limits {
   /** The bytes of bodies that are held at once. Others wait their turn, or are told to retry. Default: 8 MiB. */
   inFlightBytes?: number | undefined;
-  /** Once the log stores more than this, publishes get QUOTA_EXCEEDED. Default: none. */
+  /** Once the log's records take more than this before compression, publishes get QUOTA_EXCEEDED. Default: none. */
   storedBytes?: number | undefined;
   /** A client that asks for a longer timeout gets this one. Default: none. */
   transactionTimeoutMs?: number | undefined;
