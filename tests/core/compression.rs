@@ -73,6 +73,12 @@ fn stored_bytes_follow_compressed_segments_through_merges_compaction_and_trims()
             check(&mut tab);
         }
     }
+    // These are too large to be merged, so the trim deletes some segments and leaves others.
+    (0..4).for_each(|_| tab.append(place, &text(40_000)));
+    tab.ok(trim(place, 26));
+    tab.housekeep();
+    assert_eq!(tab.segments(), [(26, 27), (27, 28)]);
+    check(&mut tab);
 }
 
 #[test]
