@@ -8,6 +8,7 @@
 // Where they have arrays, a random number follows each value. It is drawn after they were written, so none can supply it:
 // if every second item is that number, each value has ended where it should.
 
+import { randomId } from "../base/random.js";
 import { decodeStrictly } from "./utf8.js";
 
 const [BRACE, OPEN, CLOSE] = [0x7b, 0x5b, 0x5d];
@@ -54,7 +55,7 @@ export class JsonArray {
   }
 
   #parseSeparated(): unknown[] {
-    const number = Math.floor(Math.random() * 1e9);
+    const number = randomId() % 1e9;
     const items: unknown[] = JSON.parse(this.#joined(`\n,${number},`));
     const values = [];
     for (let index = 0; items[index + 1] === number; index += 2) values.push(items[index]);
